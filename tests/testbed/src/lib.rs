@@ -1,1 +1,3 @@
-//! Testbed.
+//! Real servers on loopback, for Greenlight's tests, demo and benchmarks.
+
+pub mod tls;
