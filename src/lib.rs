@@ -1,1 +1,4 @@
-//! Greenlight.
+//! Greenlight turns the health of Argo CD Applications into commit checks, and promotes changes between
+//! environments by pull request as those checks pass. `docs/architecture.md` is the map.
+
+pub mod model;

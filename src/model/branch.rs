@@ -1,0 +1,124 @@
+//! Ref names as people write them, and what they point at on the host.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::{Invalid, Sha};
+
+/// Where hydrators record the source commits that left an environment unchanged.
+pub const NOTES_REF: &str = "refs/notes/hydrator.metadata";
+
+const HEADS: &str = "refs/heads/";
+const TAGS: &str = "refs/tags/";
+
+/// A branch or a tag, in the spelling of a strategy or an Application: `x`, `refs/heads/x`, `refs/tags/x`,
+/// or `HEAD` or nothing for the default branch.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Branch(Box<str>);
+
+impl Branch {
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let name = Some(text.trim()).filter(|name| !name.is_empty()).unwrap_or("HEAD");
+        match gix_validate::reference::name_partial(name.as_bytes().into()) {
+            Ok(_) => Ok(Self(name.into())),
+            Err(error) => Err(Invalid(format!("{name:?} is not a git ref name: {error}"))),
+        }
+    }
+
+    /// Exactly the branch of this short name, never a tag.
+    pub fn head(name: &str) -> Result<Self, Invalid> {
+        Self::parse(&format!("{HEADS}{name}"))
+    }
+
+    /// The name without `refs/heads/` or `refs/tags/`.
+    pub fn short(&self) -> &str {
+        self.0.strip_prefix(HEADS).or_else(|| self.0.strip_prefix(TAGS)).unwrap_or(&self.0)
+    }
+
+    /// The full ref names that this spelling can mean, the preferred one first.
+    pub fn candidates(&self) -> Vec<String> {
+        if &*self.0 == "HEAD" || self.0.starts_with("refs/") {
+            vec![self.0.to_string()]
+        } else {
+            vec![format!("{HEADS}{}", self.0), format!("{TAGS}{}", self.0)]
+        }
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.short())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RefTarget {
+    /// What the ref holds. For an annotated tag that is the tag object.
+    pub id: Sha,
+    /// The commit, with any tag peeled.
+    pub commit: Sha,
+}
+
+/// A ref that exists.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tip {
+    /// The full name, such as `refs/heads/main`.
+    pub name: String,
+    pub target: RefTarget,
+}
+
+impl Tip {
+    /// The branch's short name, or nothing for a tag.
+    pub fn branch(&self) -> Option<&str> {
+        self.name.strip_prefix(HEADS)
+    }
+}
+
+/// One answer from the host to "where do these refs point?".
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Refs {
+    /// The full name of the default branch.
+    pub default_branch: Option<String>,
+    /// By full name. `HEAD` is entered under the default branch's name.
+    pub targets: BTreeMap<String, RefTarget>,
+}
+
+impl Refs {
+    pub fn resolve(&self, branch: &Branch) -> Option<Tip> {
+        self.full_names(branch).find_map(|name| self.targets.get(&name).map(|&target| Tip { name, target }))
+    }
+
+    /// Whether `spelling` can mean the ref whose full name is `name`.
+    pub fn means(&self, spelling: &Branch, name: &str) -> bool {
+        self.full_names(spelling).any(|candidate| candidate == name)
+    }
+
+    fn full_names(&self, branch: &Branch) -> impl Iterator<Item = String> {
+        let names = branch.candidates().into_iter();
+        names.filter_map(|name| if name == "HEAD" { self.default_branch.clone() } else { Some(name) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_the_default_branch_are_equal() {
+        let target = RefTarget { id: Sha::Sha1([1; 20]), commit: Sha::Sha1([1; 20]) };
+        let main = "refs/heads/main".to_owned();
+        let refs = Refs { default_branch: Some(main.clone()), targets: [(main.clone(), target)].into() };
+        for spelling in ["main", "refs/heads/main", "HEAD", "", " main\n"] {
+            assert_eq!(refs.resolve(&Branch::parse(spelling).unwrap()).unwrap().name, main);
+        }
+        for other in ["Main", "refs/tags/main"] {
+            assert_eq!(refs.resolve(&Branch::parse(other).unwrap()), None);
+        }
+    }
+
+    #[test]
+    fn names_that_git_refuses_are_refused() {
+        for name in ["a b", "a..b", "a:b", "a\nb", "x.lock", "1.*"] {
+            assert!(Branch::parse(name).is_err(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Git objects as the planner sees them: read by SHA, so every answer holds for ever.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use chrono::{DateTime, Utc};
+
+use super::{RepoPath, Sha};
+
+/// A repository's objects. Reading touches no network.
+pub trait Git {
+    fn commit(&self, id: Sha) -> Result<Arc<Commit>, GitError>;
+
+    fn tree(&self, id: Sha) -> Result<Arc<Tree>, GitError>;
+
+    /// A file's bytes. One of more than `limit` bytes is refused without being read.
+    fn blob(&self, id: Sha, limit: usize) -> Result<Vec<u8>, GitError>;
+
+    /// The best common ancestors, as `git merge-base --all` gives them.
+    fn merge_bases(&self, one: Sha, other: Sha) -> Result<Vec<Sha>, GitError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GitError {
+    #[error("object {0} is not in the mirror")]
+    Missing(Sha),
+    /// The object is of another kind than was asked for, or past a limit. Fetching again would not help.
+    #[error("{0}")]
+    Refused(String),
+    /// The mirror cannot be read or written. A new one may help.
+    #[error("the mirror is damaged: {0}")]
+    Damaged(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub tree: Sha,
+    pub parents: Vec<Sha>,
+    pub author_name: String,
+    pub author_email: String,
+    /// When it was committed. Shown to people, never used to order anything.
+    pub time: DateTime<Utc>,
+    pub message: String,
+}
+
+/// A folder's entries by name.
+pub type Tree = BTreeMap<Box<[u8]>, Entry>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub mode: Mode,
+    pub id: Sha,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Folder,
+    File,
+    Executable,
+    Symlink,
+    Submodule,
+}
+
+/// What a path becomes in a commit that we write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Removed,
+    /// An object that the repository already has; never a folder.
+    Existing(Entry),
+    /// A new plain file.
+    Text(String),
+}
+
+/// A commit for the mirror to write, as Greenlight.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewCommit {
+    /// The tree is the first parent's (or the empty one) with `edits` applied, removals first.
+    pub parents: Vec<Sha>,
+    pub edits: Vec<(RepoPath, Content)>,
+    pub message: String,
+}
+
+/// Writes a commit and points a branch at it, provided that the branch is still at `replaces`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Push {
+    /// The short name.
+    pub branch: String,
+    /// Nothing, where the branch must not exist yet.
+    pub replaces: Option<Sha>,
+    pub commit: NewCommit,
+}

@@ -1,0 +1,31 @@
+//! The words that every other room uses. Imports no other room, does no I/O and reads no clock.
+
+mod blocker;
+mod branch;
+mod check;
+mod clock;
+mod git;
+mod host;
+mod path;
+mod repo;
+mod selector;
+mod sha;
+pub mod text;
+
+pub use blocker::{Blocker, Reason};
+pub use branch::{Branch, NOTES_REF, RefTarget, Refs, Tip};
+pub use check::{Check, CheckId, Phase, Verdict};
+pub use clock::{Moment, Now};
+pub use git::{Commit, Content, Entry, Git, GitError, Mode, NewCommit, Push, Tree};
+pub use host::{
+    HostError, HostFault, Merge, MergeMethod, MergeOutcome, NewPull, Pull, PullNumber, PullState, PullText, ShownCheck,
+};
+pub use path::RepoPath;
+pub use repo::{CloneUrl, RepoId};
+pub use selector::{Labels, Selector};
+pub use sha::Sha;
+
+/// A value that a person typed and that cannot be used, with the cause in words.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);

@@ -1,0 +1,33 @@
+//! Label selectors, checked once.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::SelectorExt;
+
+use super::Invalid;
+
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selector(kube::core::Selector);
+
+impl Selector {
+    pub fn parse(selector: &LabelSelector) -> Result<Self, Invalid> {
+        for term in selector.match_expressions.iter().flatten() {
+            let has_values = term.values.as_ref().is_some_and(|values| !values.is_empty());
+            let fault = match (term.operator.as_str(), has_values) {
+                ("In" | "NotIn", true) | ("Exists" | "DoesNotExist", false) => continue,
+                ("In" | "NotIn", false) => "needs values",
+                ("Exists" | "DoesNotExist", true) => "takes no values",
+                _ => "is none of In, NotIn, Exists and DoesNotExist",
+            };
+            return Err(Invalid(format!("operator {:?} on label {:?} {fault}", term.operator, term.key)));
+        }
+        selector.clone().try_into().map(Self).map_err(|error| Invalid(format!("{error}")))
+    }
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.0.matches(labels)
+    }
+}

@@ -1,0 +1,58 @@
+//! Keeps people's text as text, and short.
+
+/// How many names a sentence lists before it counts the rest.
+const MAX_LISTED: usize = 3;
+
+/// One line of at most `limit` characters, with no control characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    cut(&words.collect::<Vec<_>>().join(" "), limit)
+}
+
+/// At most `limit` characters, the last of them an ellipsis if some were dropped.
+pub fn cut(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    }
+}
+
+/// `a, b, c and 4 more`.
+pub fn list<T: ToString>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let listed = names.by_ref().take(MAX_LISTED).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => listed,
+        rest => format!("{listed} and {rest} more"),
+    }
+}
+
+/// A Markdown code span. Nothing in one is a link, a mention or HTML.
+pub fn code(text: &str) -> String {
+    let text = one_line(text, usize::MAX);
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    let pad = if longest_run > 0 || text.is_empty() { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_cut_between_characters() {
+        assert_eq!(one_line(" größer\r\n als\0x", 20), "größer als x");
+        assert_eq!(one_line("größer", 4), "grö…");
+    }
+
+    #[test]
+    fn a_code_span_cannot_be_closed_from_inside() {
+        assert_eq!(code("a `` @all\n\n# b"), "``` a `` @all # b ```");
+    }
+
+    #[test]
+    fn a_long_list_counts_the_rest() {
+        assert_eq!(list(1..=5), "1, 2, 3 and 2 more");
+    }
+}
