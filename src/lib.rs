@@ -1,5 +1,6 @@
 //! Greenlight turns the health of Argo CD Applications into commit checks, and promotes changes between
 //! environments by pull request as those checks pass. `docs/architecture.md` is the map.
 
+pub mod api;
 pub mod http;
 pub mod model;
