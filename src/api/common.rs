@@ -18,13 +18,14 @@ pub const STRATEGY_LABEL: &str = "promoter.argoproj.io/promotion-strategy";
 /// The only type of condition.
 pub const READY: &str = "Ready";
 
+pub(super) const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 const MAX_LABEL_BYTES: usize = 63;
 
 /// Another object in the same namespace.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ObjectRef {
     /// The name of the object.
-    #[schemars(length(min = 1, max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    #[schemars(length(min = 1, max = 253), pattern(OBJECT_NAME))]
     pub name: String,
 }
 

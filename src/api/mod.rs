@@ -3,9 +3,25 @@
 //! Doc comments on these types are the text of `kubectl explain`, so they speak to users. Values are kept as they
 //! were typed and are parsed where they are used: one odd object must never make a whole list unreadable.
 
+#![expect(clippy::duplicated_attributes, reason = "it mistakes two columns of one type for a repetition")]
+
+mod commit_status;
 pub mod common;
+mod crds;
+mod git_repository;
+mod promotion_strategy;
+mod scm_provider;
+mod strategy_status;
+#[cfg(test)]
+mod tests;
 pub mod time;
 
+pub use commit_status::*;
 pub use common::{ObjectRef, SharedStatus, label_value, parse_duration};
+pub use crds::{crds, crds_yaml};
+pub use git_repository::*;
+pub use promotion_strategy::*;
+pub use scm_provider::*;
+pub use strategy_status::*;
 
 pub const GROUP: &str = "promoter.argoproj.io";
