@@ -2,5 +2,6 @@
 //! environments by pull request as those checks pass. `docs/architecture.md` is the map.
 
 pub mod api;
+pub mod forge;
 pub mod http;
 pub mod model;

@@ -1,0 +1,204 @@
+//! GitHub and GitHub Enterprise Server. An App posts check runs; a token, which may not, posts commit statuses.
+
+mod account;
+mod check_run;
+mod transport;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use async_trait::async_trait;
+use reqwest::{
+    Method, Response, StatusCode,
+    header::{ETAG, HeaderValue},
+};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub(super) use account::Account;
+use check_run::{CreateRun, Run, Runs, UpdateRun};
+use transport::Call;
+
+use super::{
+    Forge,
+    host::RepoName,
+    unless_outdated,
+    wire::{self, CombinedStatus, EditPull, Numbered, OpenPull, Page, PostStatus, RECENT_PULLS},
+};
+use crate::{
+    http::Rejection,
+    model::{
+        Check, CheckId, HostError, Merge, MergeMethod, MergeOutcome, NewPull, Pull, PullNumber, PullText, Sha,
+        ShownCheck,
+    },
+};
+
+const PAGE_SIZE: usize = 100;
+
+/// The last reading of each page of pull requests, with its ETag, by query.
+type KnownPages = HashMap<String, (HeaderValue, Page<Pull>)>;
+
+pub(super) struct GitHub {
+    account: Arc<Account>,
+    repo: RepoName,
+    known_pages: Mutex<KnownPages>,
+}
+
+#[derive(Serialize)]
+struct MergePull<'a> {
+    sha: Sha,
+    merge_method: MergeMethod,
+    commit_title: &'a str,
+    commit_message: &'a str,
+}
+
+#[derive(Deserialize)]
+struct MergeReply {
+    merged: bool,
+}
+
+impl GitHub {
+    pub fn new(account: Arc<Account>, repo: RepoName) -> Self {
+        Self { account, repo, known_pages: Mutex::default() }
+    }
+
+    async fn get(&self, path: &str, etag: Option<HeaderValue>) -> Result<Response, HostError> {
+        let call = Call { etag, ..Call::bare(Method::GET, format!("{}/{path}", self.repo.path())) };
+        self.account.send(&self.repo, call).await
+    }
+
+    async fn write(&self, method: Method, path: &str, body: &impl Serialize) -> Result<Response, HostError> {
+        let call = Call { method, path: format!("{}/{path}", self.repo.path()), body: Some(body), etag: None };
+        self.account.send(&self.repo, call).await
+    }
+
+    fn known_pages(&self) -> MutexGuard<'_, KnownPages> {
+        self.known_pages.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A page that has not changed costs no quota.
+    async fn pull_page(&self, query: String) -> Result<Page<Pull>, HostError> {
+        let known = self.known_pages().remove(&query);
+        let response = self.get(&format!("pulls?{query}"), known.as_ref().map(|(etag, _)| etag.clone())).await?;
+        let (etag, page) = match known {
+            Some((etag, page)) if response.status() == StatusCode::NOT_MODIFIED => (Some(etag), page),
+            _ => (response.headers().get(ETAG).cloned(), Page::of_pulls(response).await?),
+        };
+        // A full last page keeps its ETag when another appears behind it.
+        if let Some(etag) = etag.filter(|_| page.more || page.sent < PAGE_SIZE) {
+            self.known_pages().insert(query, (etag, page.clone()));
+        }
+        Ok(page)
+    }
+
+    async fn check_page(&self, sha: Sha, number: usize) -> Result<Page<ShownCheck>, HostError> {
+        let paging = format!("per_page={PAGE_SIZE}&page={number}");
+        let path = match self.account.app_id() {
+            Some(app) => format!("commits/{sha}/check-runs?app_id={app}&{paging}"),
+            None => format!("commits/{sha}/status?{paging}"),
+        };
+        let response = self.get(&path, None).await?;
+        let more = wire::links_to_next(&response);
+        Ok(match self.account.app_id() {
+            Some(_) => Page::new(wire::read::<Runs>(response).await?.check_runs, more),
+            None => wire::read::<CombinedStatus>(response).await?.page(more),
+        })
+    }
+
+    /// Returns the run's id. An update that finds the run gone or completed gives way to a new run.
+    async fn post_run(&self, id: &CheckId, check: &Check, replaces: Option<&ShownCheck>) -> Result<u64, HostError> {
+        let run = UpdateRun::new(id, check);
+        if let Some(shown) = replaces.filter(|shown| check_run::can_update(&shown.check, check)) {
+            let response = self.write(Method::PATCH, &format!("check-runs/{}", shown.id), &run).await?;
+            if !matches!(response.status().as_u16(), 404 | 422) && wire::read::<Run>(response).await?.follows(&run) {
+                return Ok(shown.id);
+            }
+        }
+        let response = self.write(Method::POST, "check-runs", &CreateRun { head_sha: id.sha, run }).await?;
+        Ok(wire::read::<Run>(response).await?.id)
+    }
+
+    async fn post_status(&self, id: &CheckId, check: &Check) -> Result<u64, HostError> {
+        // GitHub refuses a status whose description has a character of four bytes.
+        let description = check.description.replace(|c: char| c.len_utf8() == 4, "\u{fffd}");
+        let check = Check { description, ..check.clone() };
+        let response = self.write(Method::POST, &format!("statuses/{}", id.sha), &PostStatus::new(id, &check)).await?;
+        Ok(wire::read::<Numbered>(response).await?.id)
+    }
+}
+
+#[async_trait]
+impl Forge for GitHub {
+    async fn git_authorization(&self) -> Result<HeaderValue, HostError> {
+        Ok(self.account.authorization(&self.repo).await?.git)
+    }
+
+    async fn git_denied(&self) {
+        self.account.forget_token(&self.repo, None).await;
+    }
+
+    async fn checks(&self, sha: Sha) -> Result<Vec<ShownCheck>, HostError> {
+        wire::newest_checks(|number| self.check_page(sha, number)).await
+    }
+
+    async fn post_check(
+        &self,
+        id: &CheckId,
+        check: &Check,
+        replaces: Option<&ShownCheck>,
+    ) -> Result<ShownCheck, HostError> {
+        // A link that GitHub would refuse must not keep an earlier success standing.
+        let is_web = |url: &String| Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let acceptable = Check { url: check.url.clone().filter(is_web), ..check.clone() };
+        let number = match self.account.app_id() {
+            Some(_) => self.post_run(id, &acceptable, replaces).await?,
+            None => self.post_status(id, &acceptable).await?,
+        };
+        Ok(wire::posted(id, check, number))
+    }
+
+    async fn open_pulls(&self) -> Result<Vec<Pull>, HostError> {
+        wire::all_pulls(|number| self.pull_page(format!("state=open&per_page={PAGE_SIZE}&page={number}"))).await
+    }
+
+    async fn recently_ended_pulls(&self) -> Result<Vec<Pull>, HostError> {
+        Ok(self.pull_page(format!("state=closed&sort=updated&direction=desc&per_page={RECENT_PULLS}")).await?.items)
+    }
+
+    async fn pull(&self, number: PullNumber) -> Result<Pull, HostError> {
+        wire::read_pull(self.get(&format!("pulls/{number}"), None).await?).await
+    }
+
+    async fn open_pull(&self, pull: &NewPull) -> Result<Pull, HostError> {
+        wire::read_pull(self.write(Method::POST, "pulls", &OpenPull::new(pull)).await?).await
+    }
+
+    async fn edit_pull(&self, number: PullNumber, text: &PullText, close: bool) -> Result<Pull, HostError> {
+        wire::read_pull(self.write(Method::PATCH, &format!("pulls/{number}"), &EditPull::new(text, close)).await?).await
+    }
+
+    async fn merge(&self, merge: &Merge) -> Result<MergeOutcome, HostError> {
+        let request = MergePull {
+            sha: merge.head,
+            merge_method: merge.method,
+            commit_title: &merge.subject,
+            commit_message: &merge.body,
+        };
+        let response = self.write(Method::PUT, &format!("pulls/{}/merge", merge.pull), &request).await?;
+        if response.status().is_success() {
+            let MergeReply { merged } = wire::read(response).await?;
+            return Ok(if merged { MergeOutcome::Merged } else { MergeOutcome::NotYet });
+        }
+        let Rejection { status, message, error } = Rejection::read(response).await;
+        let refusal = match status.as_u16() {
+            409 => return Ok(MergeOutcome::Outdated),
+            405 if message.contains("branch was modified") => return Ok(MergeOutcome::Outdated),
+            405 if message.contains("not mergeable") || message.contains("already in progress") => MergeOutcome::NotYet,
+            405 | 422 => MergeOutcome::Refused(message),
+            _ => return Err(error),
+        };
+        unless_outdated(self, merge, refusal).await
+    }
+}
