@@ -91,6 +91,7 @@ impl RealArgoCd {
             format!("--metrics-port={}", metrics.number()),
             "--application-namespaces=*".to_owned(),
             "--hydrator-enabled".to_owned(),
+            "--loglevel=warn".to_owned(),
         ];
         let application_controller = role("argocd-application-controller", metrics, &controller_args)?;
         tokio::try_join!(redis_server.start(), repo_server.start(), commit_server.start())?;

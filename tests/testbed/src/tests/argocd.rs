@@ -47,7 +47,7 @@ async fn a_commit_beside_the_app_starts_no_sync_and_bad_yaml_is_an_error() -> Re
     project.patch("Application", "web-dev", refresh).await?;
     project.until("the refresh", app, |app| app["metadata"]["annotations"].is_null()).await?;
 
-    git.commit("env/dev", "Break", &[("app/manifest.yaml", "a: [")]).await?;
+    project.deploy("dev", "[unclosed").await?;
     let app = project.until("the error", app, |app| app["status"]["sync"]["status"] == "Unknown").await?;
     assert_eq!(app["status"]["conditions"][0]["type"], "ComparisonError");
     Ok(())
