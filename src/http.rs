@@ -278,3 +278,6 @@ fn requested_wait(headers: &HeaderMap, now: DateTime<Utc>) -> Option<Duration> {
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok().map(str::trim)
 }
+
+#[cfg(test)]
+mod tests;

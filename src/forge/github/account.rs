@@ -160,7 +160,7 @@ impl App {
             (HostFault::Denied, _) => format!("cannot sign in; check appID, {KEY} and this machine's clock"),
             _ => return error,
         };
-        HostError::new(HostFault::Denied, format!("GitHub App {} {cause} ({error})", self.id))
+        HostError::new(error.fault, format!("GitHub App {} {cause} ({error})", self.id))
     }
 }
 

@@ -9,6 +9,7 @@ mod command;
 mod controller;
 pub mod git;
 pub mod gitea;
+pub mod github;
 mod http;
 pub mod hydrator;
 mod install;

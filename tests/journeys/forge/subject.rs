@@ -1,0 +1,168 @@
+//! An adapter with a fresh repository behind it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use greenlight::{
+    forge::{Account, Forge, Host},
+    http,
+    model::{Merge, MergeMethod, MergeOutcome, NewPull, PullNumber, PullText, Sha},
+};
+use testbed::{
+    Git, Gitea, Setup, Testbed,
+    gitea::OWNER,
+    github::{self, APP_ID, GitHub, SecretData},
+    wait::{PATIENCE, within},
+};
+use tokio::sync::OnceCell;
+
+pub const BASE: &str = "env/dev";
+pub const WRONG_TOKEN: &str = "0123456789abcdef0123456789abcdef01234567";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Gitea,
+    GitHubApp,
+    GitHubToken,
+}
+
+enum Server {
+    Gitea(Arc<Gitea>, testbed::Repository),
+    GitHub(GitHub, github::Repository),
+}
+
+pub struct Subject {
+    pub forge: Arc<dyn Forge>,
+    pub host: Host,
+    pub secret: SecretData,
+    pub client: reqwest::Client,
+    pub name: String,
+    server: Server,
+}
+
+/// Gitea is shared by every testbed of the process, and outlives this one's cluster.
+async fn shared_gitea() -> Result<Arc<Gitea>> {
+    static GITEA: OnceCell<Arc<Gitea>> = OnceCell::const_new();
+    GITEA.get_or_try_init(async || Ok(Testbed::private(Setup::default()).await?.gitea.clone())).await.cloned()
+}
+
+impl Subject {
+    pub async fn new(kind: Kind) -> Result<Self> {
+        let name = format!("forge-{}", fastrand::u64(..));
+        let (host, secret, server) = if kind == Kind::Gitea {
+            let gitea = shared_gitea().await?;
+            let secret = [("token", gitea.create_token().await?.secret), ("ca.crt", gitea.ca_pem().to_owned())];
+            let secret = secret.map(|(key, value)| (key.to_owned(), value.into_bytes())).into();
+            let repository = gitea.create_repository(&name).await?;
+            (Host::Gitea { domain: gitea.domain() }, secret, Server::Gitea(gitea, repository))
+        } else {
+            let (github, app_id) = (GitHub::start().await?, (kind == Kind::GitHubApp).then_some(APP_ID));
+            let secret = if app_id.is_some() { github.app_secret() } else { github.token_secret().await };
+            let repository = github.create_repository(&name).await?;
+            let host = Host::GitHub { domain: Some(github.domain()), app_id, installation_id: None };
+            (host, secret, Server::GitHub(github, repository))
+        };
+        let secret: SecretData = secret.into_iter().map(|(key, value)| (key, as_notepad_saves(&value))).collect();
+        let client = http::client(secret.get("ca.crt").map(Vec::as_slice))?;
+        let forge = Account::new(&host, &secret, client.clone())?.forge(OWNER, &name)?;
+        Ok(Self { forge, host, secret, client, name, server })
+    }
+
+    pub fn account(&self) -> Result<Account> {
+        Ok(Account::new(&self.host, &self.secret, self.client.clone())?)
+    }
+
+    /// A new adapter, from the fields as they are now.
+    pub fn connect(&self) -> Result<Arc<dyn Forge>> {
+        Ok(self.account()?.forge(OWNER, &self.name)?)
+    }
+
+    pub fn spoil_credentials(&mut self) {
+        match &mut self.host {
+            Host::GitHub { app_id: Some(id), .. } => *id += 1,
+            _ => self.secret.extend([("token".into(), WRONG_TOKEN.into())]),
+        }
+    }
+
+    pub fn gitea(&self) -> Result<(&Gitea, &testbed::Repository)> {
+        let Server::Gitea(gitea, repository) = &self.server else { bail!("the host is not Gitea") };
+        Ok((gitea, repository))
+    }
+
+    pub fn github(&self) -> Result<(&GitHub, &github::Repository)> {
+        let Server::GitHub(github, repository) = &self.server else { bail!("the host is not GitHub") };
+        Ok((github, repository))
+    }
+
+    pub fn git(&self) -> &Git {
+        match &self.server {
+            Server::Gitea(_, repository) => &repository.git,
+            Server::GitHub(_, repository) => &repository.git,
+        }
+    }
+
+    pub fn page_size(&self) -> usize {
+        match self.server {
+            Server::Gitea(..) => 50,
+            Server::GitHub(..) => 100,
+        }
+    }
+
+    pub async fn require_check(&self, name: &str) -> Result<()> {
+        match &self.server {
+            Server::Gitea(_, repository) => repository.protect(BASE, &[name], 0).await?,
+            Server::GitHub(_, repository) => {
+                repository.records().await.rules.required_checks.insert(BASE.into(), vec![name.into()]);
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn commit(&self, branch: &str, content: &str) -> Result<Sha> {
+        Ok(self.git().commit(branch, content, &[("manifest.yaml", content)]).await?.parse()?)
+    }
+
+    /// Makes a branch one commit ahead of [`BASE`]. Any two of them conflict.
+    pub async fn propose(&self, branch: &str) -> Result<(NewPull, Sha)> {
+        if self.git().tip(BASE).is_err() {
+            self.commit(BASE, "first").await?;
+        }
+        let head = self.git().draft(Some(BASE), branch, &[testbed::Edit::write("manifest.yaml", branch)]).await?;
+        self.git().push_branch(branch, &head).await?;
+        Ok((NewPull { head_branch: branch.into(), base: BASE.into(), text: text() }, head.parse()?))
+    }
+
+    /// Opens `count` pull requests, each from a new branch at `head`.
+    pub async fn open_pulls_from(&self, head: Sha, count: usize) -> Result<()> {
+        let branches: Vec<_> = (0..count).map(|number| format!("many-{number}")).collect();
+        let refspecs: Vec<_> = branches.iter().map(|name| testbed::git::update(name, &head.to_string())).collect();
+        self.git().push(&refspecs).await?;
+        for head_branch in branches {
+            self.forge.open_pull(&NewPull { head_branch, base: BASE.into(), text: text() }).await?;
+        }
+        Ok(())
+    }
+
+    /// The outcome once the host has made up its mind.
+    pub async fn merge(&self, merge: &Merge) -> Result<MergeOutcome> {
+        let decided = async || {
+            let outcome = self.forge.merge(merge).await;
+            ensure!(outcome != Ok(MergeOutcome::NotYet), "not yet");
+            Ok(outcome)
+        };
+        Ok(within(PATIENCE, "the host to decide on a merge", decided).await??)
+    }
+}
+
+fn as_notepad_saves(value: &[u8]) -> Vec<u8> {
+    format!("\u{feff}{}\n", String::from_utf8_lossy(value)).replace('\n', "\r\n").into()
+}
+
+pub fn text() -> PullText {
+    PullText { title: "Promote größe to dev".into(), body: "| a | b |\n|---|---|\n\n<!-- \"x\" -->".into() }
+}
+
+pub fn merge_of(pull: PullNumber, head: Sha) -> Merge {
+    let (subject, body) = ("Promote to dev".into(), format!("Why.\n\nProposal: {head}"));
+    Merge { pull, head, method: MergeMethod::Merge, subject, body }
+}

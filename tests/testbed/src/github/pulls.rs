@@ -1,0 +1,202 @@
+//! Pull requests, and the rules for merging them.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use axum::http::StatusCode;
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Records, git,
+    reply::{Call, Refusal, Reply, created, invalid, not_found, ok, refuse, validate, validate_length},
+};
+
+const NOT_MERGEABLE: &str = "Pull Request is not mergeable";
+const BASE_MOVED: &str = "Base branch was modified. Review and try the merge again.";
+
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub number: usize,
+    pub open: bool,
+    pub draft: bool,
+    pub head: String,
+    /// Follows the branch while the pull request is open.
+    pub head_sha: String,
+    pub base: String,
+    pub title: String,
+    pub body: Option<String>,
+    pub created: DateTime<Utc>,
+    pub updated: DateTime<Utc>,
+    pub merged: Option<DateTime<Utc>>,
+}
+
+/// What a repository's settings ask of a merge.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// The checks that must have passed, by base branch.
+    pub required_checks: BTreeMap<String, Vec<String>>,
+    pub forbid_squash: bool,
+    /// The next merge loses a race with a push to its base.
+    pub lose_race: bool,
+}
+
+#[derive(Deserialize)]
+struct PullFields {
+    head: Option<String>,
+    base: Option<String>,
+    title: Option<String>,
+    body: Option<String>,
+    state: Option<String>,
+}
+
+impl PullFields {
+    fn of(call: &Call) -> Result<PullFields, Refusal> {
+        let fields: PullFields = call.json()?;
+        validate_length("title", fields.title.as_deref(), 256)?;
+        validate_length("body", fields.body.as_deref(), 65_536)?;
+        Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+struct MergeFields {
+    sha: Option<String>,
+    merge_method: Option<String>,
+    commit_title: Option<String>,
+    commit_message: Option<String>,
+}
+
+fn cannot_merge(why: &str) -> Refusal {
+    refuse(StatusCode::METHOD_NOT_ALLOWED, why)
+}
+
+impl Records {
+    fn tip(&self, branch: &str) -> Option<String> {
+        self.bare.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    /// Deleting either of its branches closes a pull request.
+    pub(super) fn follow_branches(&mut self) {
+        let mut pulls = std::mem::take(&mut self.pulls);
+        for pull in pulls.iter_mut().filter(|pull| pull.open) {
+            match self.tip(&pull.base).and(self.tip(&pull.head)) {
+                Some(tip) if tip == pull.head_sha => continue,
+                Some(tip) => pull.head_sha = tip,
+                None => pull.open = false,
+            }
+            pull.updated = Utc::now();
+        }
+        self.pulls = pulls;
+    }
+
+    /// As in a list, which has no `merged`.
+    fn summary(&self, pull: &Pull) -> Value {
+        json!({
+            "number": pull.number,
+            "state": if pull.open { "open" } else { "closed" },
+            "draft": pull.draft,
+            "title": pull.title,
+            "body": pull.body.as_ref().filter(|body| !body.is_empty()),
+            "html_url": format!("{}/pull/{}", self.page_url, pull.number),
+            "created_at": pull.created,
+            "updated_at": pull.updated,
+            "merged_at": pull.merged,
+            "head": {"ref": pull.head, "sha": pull.head_sha, "repo": {"id": 1}},
+            "base": {"ref": pull.base, "repo": {"id": 1}},
+        })
+    }
+
+    fn detail(&self, pull: &Pull) -> Value {
+        let mut detail = self.summary(pull);
+        detail["merged"] = pull.merged.is_some().into();
+        detail
+    }
+
+    pub(super) fn show_pull(&self, index: usize) -> Reply {
+        ok(self.detail(self.pulls.get(index).ok_or_else(not_found)?))
+    }
+
+    pub(super) fn list_pulls(&self, call: &Call) -> Reply {
+        #[derive(Deserialize)]
+        struct Filter {
+            state: Option<String>,
+            sort: Option<String>,
+            direction: Option<String>,
+        }
+        let Filter { state, sort, direction } = call.query()?;
+        let (state, by_update) = (state.as_deref().unwrap_or("open"), sort.as_deref() == Some("updated"));
+        let mut pulls: Vec<_> =
+            self.pulls.iter().filter(|pull| state == "all" || pull.open == (state == "open")).collect();
+        pulls.sort_by_key(|pull| Reverse(if by_update { pull.updated } else { pull.created }));
+        if direction.map_or(by_update, |direction| direction == "asc") {
+            pulls.reverse();
+        }
+        call.page(&pulls, |page| page.iter().map(|pull| self.summary(pull)).collect())
+    }
+
+    pub(super) async fn open_pull(&mut self, call: &Call) -> Reply {
+        let PullFields { head: Some(head), base: Some(base), title: Some(title), body, .. } = PullFields::of(call)?
+        else {
+            return Err(invalid("head, base and title are required"));
+        };
+        let (head_sha, base_sha) = self.tip(&head).zip(self.tip(&base)).ok_or_else(|| invalid("no such branch"))?;
+        let duplicate = self.pulls.iter().any(|pull| pull.open && pull.head == head && pull.base == base);
+        validate(!duplicate, &format!("A pull request already exists for {head}."))?;
+        let bases = git::merge_bases(&self.bare, &base_sha, &head_sha).await;
+        validate(!bases.is_empty(), &format!("The {head} branch has no history in common with {base}"))?;
+        validate(!bases.contains(&head_sha), &format!("No commits between {base} and {head}"))?;
+        let (number, now) = (self.pulls.len() + 1, Utc::now());
+        let (open, draft, merged) = (true, false, None);
+        let pull = Pull { number, open, draft, head, head_sha, base, title, body, created: now, updated: now, merged };
+        self.pulls.push(pull.clone());
+        created(self.detail(&pull))
+    }
+
+    pub(super) fn edit_pull(&mut self, index: usize, call: &Call) -> Reply {
+        let (fields, pull) = (PullFields::of(call)?, self.pulls.get_mut(index).ok_or_else(not_found)?);
+        let open = fields.state.map_or(pull.open, |state| state == "open");
+        validate(!open || pull.merged.is_none(), "state cannot be changed: the pull request is merged")?;
+        pull.open = open;
+        pull.title = fields.title.unwrap_or(pull.title.clone());
+        pull.body = fields.body.or(pull.body.take());
+        pull.updated = Utc::now();
+        self.show_pull(index)
+    }
+
+    fn check_rules(&mut self, pull: &Pull, squash: bool) -> Result<(), Refusal> {
+        let mut required = self.rules.required_checks.get(&pull.base).into_iter().flatten();
+        let lacking = required.find(|name| self.phase(&pull.head_sha, name).as_deref() != Some("success"));
+        Err(match lacking {
+            _ if !pull.open => cannot_merge(NOT_MERGEABLE),
+            _ if pull.draft => cannot_merge("Pull Request is still a draft"),
+            _ if squash && self.rules.forbid_squash => {
+                cannot_merge("Squash merges are not allowed on this repository.")
+            }
+            Some(name) => cannot_merge(&format!("Required status check \"{name}\" is expected.")),
+            None if std::mem::take(&mut self.rules.lose_race) => cannot_merge(BASE_MOVED),
+            None => return Ok(()),
+        })
+    }
+
+    pub(super) async fn merge_pull(&mut self, index: usize, call: &Call) -> Reply {
+        let (fields, pull): (MergeFields, _) = (call.json()?, self.pulls.get(index).ok_or_else(not_found)?.clone());
+        let method = fields.merge_method.as_deref().unwrap_or("merge");
+        validate(["merge", "squash"].contains(&method), "the stand-in knows only merge and squash")?;
+        self.check_rules(&pull, method == "squash")?;
+        if fields.sha.is_some_and(|sha| sha != pull.head_sha) {
+            return Err(refuse(StatusCode::CONFLICT, "Head branch was modified. Review and try the merge again."));
+        }
+        let base = self.tip(&pull.base).ok_or_else(not_found)?;
+        let tree = git::merged_tree(&self.bare, &base, &pull.head_sha).await?;
+        let tree = tree.ok_or_else(|| cannot_merge(NOT_MERGEABLE))?;
+        let parents: &[&str] = if method == "squash" { &[&base] } else { &[&base, &pull.head_sha] };
+        let (title, body) = (fields.commit_title.unwrap_or(pull.title), fields.commit_message.unwrap_or_default());
+        let sha = git::commit(&self.bare, &tree, parents, &format!("{title}\n\n{body}")).await?;
+        let moved = self.bare.run(&["update-ref", &format!("refs/heads/{}", pull.base), &sha, &base]).await;
+        moved.map_err(|_| cannot_merge(BASE_MOVED))?;
+        let (pull, now) = (&mut self.pulls[index], Utc::now());
+        (pull.open, pull.merged, pull.updated) = (false, Some(now), now);
+        ok(json!({"sha": sha, "merged": true, "message": "Pull Request successfully merged"}))
+    }
+}
