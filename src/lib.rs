@@ -5,3 +5,4 @@ pub mod api;
 pub mod forge;
 pub mod http;
 pub mod model;
+pub mod template;

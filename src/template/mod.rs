@@ -1,0 +1,92 @@
+//! Go templates, as people write them in manifests. `docs/templates.md` is the reference.
+//!
+//! gotmpl parses them and formats `printf`. We walk its tree ourselves, because its values have no structs, times,
+//! methods or maps that can change, and it puts no limit on their size. Rendering is pure: the time is an argument.
+
+mod budget;
+mod check;
+mod functions;
+mod layout;
+mod link;
+mod run;
+#[cfg(test)]
+mod tests;
+mod value;
+mod view;
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use gotmpl::{
+    MissingKey,
+    parse::{ListNode, Parser, SmolStr},
+};
+pub use link::LinkTemplate;
+pub use view::{Data, Shape};
+
+use crate::model::{Invalid, text};
+
+const MAX_TEMPLATE_BYTES: usize = 32 << 10;
+/// A message may quote a value of any length.
+const MAX_MESSAGE_CHARS: usize = 300;
+
+/// Inside this room a fault is only its words. It gains its line on the way out.
+type Outcome<T> = Result<T, String>;
+
+/// A parsed template, which names no unknown function or variable. Cheap to clone.
+#[derive(Clone)]
+pub struct Template(Arc<Parsed>);
+
+struct Parsed {
+    body: ListNode,
+    definitions: BTreeMap<SmolStr, ListNode>,
+    missing_key: MissingKey,
+}
+
+impl Template {
+    /// Each option is `missingkey=` with one of Go's four values. The last one counts.
+    pub fn parse(source: &str, options: &[String]) -> Result<Self, Invalid> {
+        if source.len() > MAX_TEMPLATE_BYTES {
+            return Err(Invalid(format!("the template is longer than {} KiB", MAX_TEMPLATE_BYTES >> 10)));
+        }
+        let missing_key = options.iter().try_fold(MissingKey::default(), |_, option| missing_key(option))?;
+        let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let (body, defines) = Parser::new(&source, "{{", "}}")
+            .and_then(Parser::parse)
+            .map_err(|error| Invalid(text::one_line(&error.to_string(), MAX_MESSAGE_CHARS)))?;
+        check::names(&body)?;
+        let mut definitions = BTreeMap::<SmolStr, ListNode>::new();
+        for define in defines {
+            check::names(&define.body)?;
+            if definitions.get(&define.name).is_none_or(ListNode::is_empty_tree) {
+                definitions.insert(define.name, define.body);
+            } else if !define.body.is_empty_tree() {
+                return Err(at_line(define.pos.line, &format!("{:?} is defined twice", define.name)));
+            }
+        }
+        Ok(Self(Arc::new(Parsed { body, definitions, missing_key })))
+    }
+
+    /// `now` is what the functions `now` and `ago` go by.
+    pub fn render(&self, data: Data<'_>, now: DateTime<Utc>) -> Result<String, Invalid> {
+        run::render(&self.0, data.into_value(), now)
+    }
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Template").finish_non_exhaustive()
+    }
+}
+
+fn missing_key(option: &str) -> Result<MissingKey, Invalid> {
+    let compact = option.split_whitespace().collect::<String>().to_lowercase();
+    compact.strip_prefix("missingkey=").and_then(|value| value.parse().ok()).ok_or_else(|| {
+        let option = text::cut(option, MAX_MESSAGE_CHARS);
+        Invalid(format!("the option {option:?} is not missingkey= with default, invalid, zero or error"))
+    })
+}
+
+fn at_line(line: usize, fault: &str) -> Invalid {
+    Invalid(format!("template: line {line}: {}", text::one_line(fault, MAX_MESSAGE_CHARS)))
+}

@@ -1,0 +1,159 @@
+//! What a template computes with, and how Go prints it.
+
+use std::{cell::RefCell, collections::BTreeMap, fmt, rc::Rc};
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value as Json;
+
+use super::{Outcome, layout, view::Object};
+
+pub type Time = DateTime<FixedOffset>;
+
+#[derive(Clone, PartialEq)]
+pub enum Value<'a> {
+    /// No value: a missing key, or JSON's null.
+    Nil,
+    /// An optional part of an object that is absent. Unlike a missing key, it has no fields to ask for.
+    NilPointer,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(Rc<str>),
+    Time(Time),
+    List(Rc<[Value<'a>]>),
+    Map(Rc<Map<'a>>),
+    Object(Object<'a>),
+}
+
+/// Shared by all who hold it, as in Go, so that `set` is seen through every variable.
+#[derive(PartialEq)]
+pub struct Map<'a> {
+    pub kind: MapKind,
+    pub entries: RefCell<BTreeMap<Rc<str>, Value<'a>>>,
+}
+
+/// Decides what an absent key gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MapKind {
+    /// No value.
+    Any,
+    /// Empty text, as with labels.
+    Texts,
+    /// An error: the keys are the template's variables.
+    Fields,
+}
+
+impl<'a> Map<'a> {
+    pub fn get(&self, key: &str) -> Option<Value<'a>> {
+        self.entries.borrow().get(key).cloned()
+    }
+
+    pub fn pairs(&self) -> Vec<(Rc<str>, Value<'a>)> {
+        self.entries.borrow().clone().into_iter().collect()
+    }
+
+    pub fn zero(&self) -> Value<'a> {
+        if self.kind == MapKind::Texts { "".into() } else { Value::Nil }
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn list<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    pub fn map<K: Into<Rc<str>>>(kind: MapKind, pairs: impl IntoIterator<Item = (K, Self)>) -> Self {
+        let entries = RefCell::new(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect());
+        Self::Map(Rc::new(Map { kind, entries }))
+    }
+
+    /// Every number becomes a float, as when Go reads JSON of no known type.
+    pub fn from_json(json: &Json) -> Self {
+        match json {
+            Json::Null => Self::Nil,
+            Json::Bool(flag) => Self::Bool(*flag),
+            Json::Number(number) => Self::Float(number.as_f64().unwrap_or_default()),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::list(items.iter().map(Self::from_json)),
+            Json::Object(map) => Self::map(MapKind::Any, map.iter().map(|(key, item)| (&**key, Self::from_json(item)))),
+        }
+    }
+
+    pub fn is_nil(&self) -> bool {
+        matches!(self, Self::Nil | Self::NilPointer)
+    }
+
+    pub fn is_true(&self) -> bool {
+        match self {
+            Self::Nil | Self::NilPointer => false,
+            Self::Bool(flag) => *flag,
+            Self::Int(number) => *number != 0,
+            Self::Float(number) => *number != 0.0,
+            _ => self.length() != Some(0),
+        }
+    }
+
+    pub fn length(&self) -> Option<usize> {
+        match self {
+            Self::Text(text) => Some(text.len()),
+            Self::List(items) => Some(items.len()),
+            Self::Map(map) => Some(map.entries.borrow().len()),
+            _ => None,
+        }
+    }
+
+    /// Go's name for the kind of value.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Nil => "invalid",
+            Self::NilPointer => "ptr",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Float(_) => "float64",
+            Self::Text(_) => "string",
+            Self::List(_) => "slice",
+            Self::Map(_) => "map",
+            Self::Time(_) | Self::Object(_) => "struct",
+        }
+    }
+
+    pub fn is_not<T>(&self, wanted: &str) -> Outcome<T> {
+        Err(format!("expected {wanted}, got {}", if self.is_nil() { "no value" } else { self.kind() }))
+    }
+}
+
+/// Go's `%v`.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nil | Self::NilPointer => f.write_str("<nil>"),
+            Self::Bool(flag) => flag.fmt(f),
+            Self::Int(number) => number.fmt(f),
+            Self::Float(number) => gotmpl::Value::Float(*number).fmt(f),
+            Self::Text(text) => f.write_str(text),
+            Self::Time(time) => f.write_str(&layout::format(time, "2006-01-02 15:04:05.999999999 -0700 MST")),
+            Self::List(items) => write!(f, "[{}]", joined(items.iter(), " ")),
+            Self::Map(map) => {
+                write!(f, "map[{}]", joined(map.pairs().iter().map(|(key, item)| format!("{key}:{item}")), " "))
+            }
+            Self::Object(object) => write!(f, "{{{}}}", joined(object.values(), " ")),
+        }
+    }
+}
+
+pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Value<'_> {
+            fn from(source: $source) -> Self {
+                Self::$variant(source.into())
+            }
+        }
+    )*};
+}
+
+value_from!(bool => Bool, i64 => Int, u32 => Int, f64 => Float, Time => Time);
+value_from!(&str => Text, String => Text, Rc<str> => Text);

@@ -1,0 +1,194 @@
+//! Objects as Go sees them: Go's field names, with zero values for what is unset.
+//!
+//! The CRD's schema says which fields exist. Nothing is converted until a template asks for it.
+
+use chrono::DateTime;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+};
+use serde_json::Value as Json;
+
+use super::{
+    Outcome, layout,
+    value::{MapKind, Value, joined},
+};
+
+/// Go names that are not the JSON name with a capital first letter.
+const RENAMED: [(&str, &str); 7] = [
+    ("apiVersion", "APIVersion"),
+    ("gitRepositoryRef", "RepositoryReference"),
+    ("id", "ID"),
+    ("metadata", METADATA),
+    ("prCreationTime", "PRCreationTime"),
+    ("prMergeTime", "PRMergeTime"),
+    ("uid", "UID"),
+];
+/// Its fields can also be asked of the object itself.
+const METADATA: &str = "ObjectMeta";
+/// Fields that are nil when unset, where others have a zero value.
+const POINTERS: [&str; 6] =
+    ["autoMerge", "commit", "deletionTimestamp", "externallyMergedOrClosed", "note", "pullRequest"];
+const SHORT_SHA_CHARS: usize = 7;
+
+/// The variables of one rendering.
+#[derive(Default)]
+pub struct Data<'a>(Vec<(&'static str, Value<'a>)>);
+
+impl<'a> Data<'a> {
+    pub fn text(mut self, name: &'static str, text: &str) -> Self {
+        self.0.push((name, text.into()));
+        self
+    }
+
+    pub fn object(mut self, name: &'static str, json: &'a Json, shape: &'a Shape) -> Self {
+        self.0.push((name, shape.0.view(json)));
+        self
+    }
+
+    pub(super) fn into_value(self) -> Value<'a> {
+        Value::map(MapKind::Fields, self.0)
+    }
+}
+
+/// The fields of a kind and their types. Build it once, on first use.
+pub struct Shape(Type);
+
+impl Shape {
+    pub fn of(crd: CustomResourceDefinition) -> Self {
+        let schema = crd.spec.versions.into_iter().find_map(|version| version.schema?.open_api_v3_schema);
+        // A CRD leaves out what every object has.
+        let mut fields = vec![
+            Field::new("apiVersion", Type::Text),
+            Field::new("kind", Type::Text),
+            Field::new("metadata", Type::metadata()),
+        ];
+        fields.extend(schema.iter().flat_map(Field::all_of));
+        Self(Type::Struct(fields))
+    }
+}
+
+#[derive(PartialEq)]
+enum Type {
+    Any,
+    Bool,
+    Int,
+    Float,
+    Text,
+    Time,
+    List(Box<Type>),
+    Map(Box<Type>),
+    Struct(Vec<Field>),
+}
+
+impl Type {
+    fn of(schema: &JSONSchemaProps) -> Self {
+        match (schema.type_.as_deref(), &schema.items, &schema.additional_properties) {
+            (Some("boolean"), ..) => Self::Bool,
+            (Some("integer"), ..) => Self::Int,
+            (Some("number"), ..) => Self::Float,
+            (Some("string"), ..) if schema.format.as_deref() == Some("date-time") => Self::Time,
+            (Some("string"), ..) => Self::Text,
+            (_, Some(JSONSchemaPropsOrArray::Schema(item)), _) => Self::List(Self::of(item).into()),
+            (_, _, Some(JSONSchemaPropsOrBool::Schema(item))) => Self::Map(Self::of(item).into()),
+            _ if schema.properties.is_some() => Self::Struct(Field::all_of(schema).collect()),
+            _ => Self::Any,
+        }
+    }
+
+    fn metadata() -> Self {
+        let texts = ["name", "generateName", "namespace", "uid", "resourceVersion"].map(|name| (name, Self::Text));
+        let others = [
+            ("generation", Self::Int),
+            ("creationTimestamp", Self::Time),
+            ("deletionTimestamp", Self::Time),
+            ("labels", Self::Map(Self::Text.into())),
+            ("annotations", Self::Map(Self::Text.into())),
+            ("finalizers", Self::List(Self::Text.into())),
+        ];
+        Self::Struct(texts.into_iter().chain(others).map(|(name, type_)| Field::new(name, type_)).collect())
+    }
+
+    fn view<'a>(&'a self, json: &'a Json) -> Value<'a> {
+        match self {
+            Self::Any => Value::from_json(json),
+            Self::Bool => json.as_bool().unwrap_or_default().into(),
+            Self::Int => json.as_i64().unwrap_or_default().into(),
+            Self::Float => json.as_f64().unwrap_or_default().into(),
+            Self::Text => json.as_str().unwrap_or_default().into(),
+            Self::Time => {
+                let time = json.as_str().and_then(|text| DateTime::parse_from_rfc3339(text).ok());
+                time.map_or_else(layout::zero_time, |time| time.to_utc().fixed_offset()).into()
+            }
+            Self::List(item) => Value::list(json.as_array().into_iter().flatten().map(|json| item.view(json))),
+            Self::Map(item) => {
+                let kind = if **item == Self::Text { MapKind::Texts } else { MapKind::Any };
+                Value::map(kind, json.as_object().into_iter().flatten().map(|(key, json)| (&**key, item.view(json))))
+            }
+            Self::Struct(fields) => Value::Object(Object { json, fields }),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+struct Field {
+    json_name: String,
+    go_name: String,
+    type_: Type,
+}
+
+impl Field {
+    fn new(json_name: &str, type_: Type) -> Self {
+        let go_name = match RENAMED.iter().find(|(name, _)| *name == json_name) {
+            Some((_, go_name)) => (*go_name).to_owned(),
+            // A link is `Url`; the block that holds a link's template is `URL`.
+            None if json_name == "url" && matches!(type_, Type::Struct(_)) => "URL".to_owned(),
+            None => json_name.chars().take(1).flat_map(char::to_uppercase).chain(json_name.chars().skip(1)).collect(),
+        };
+        Self { json_name: json_name.to_owned(), go_name, type_ }
+    }
+
+    fn all_of(schema: &JSONSchemaProps) -> impl Iterator<Item = Self> {
+        schema.properties.iter().flatten().map(|(name, schema)| Self::new(name, Type::of(schema)))
+    }
+
+    fn view<'a>(&'a self, parent: &'a Json) -> Value<'a> {
+        match parent.get(&self.json_name).unwrap_or(&Json::Null) {
+            Json::Null if POINTERS.contains(&self.json_name.as_str()) => Value::NilPointer,
+            json => self.type_.view(json),
+        }
+    }
+}
+
+/// A Go struct.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Object<'a> {
+    pub json: &'a Json,
+    fields: &'a [Field],
+}
+
+impl<'a> Object<'a> {
+    pub fn field(self, name: &str) -> Outcome<Value<'a>> {
+        let found = self.own(name).or_else(|| self.part(METADATA)?.own(name)).or_else(|| self.method(name));
+        found.ok_or_else(|| {
+            let known = joined(self.fields.iter().map(|field| &field.go_name), ", ");
+            format!("there is no field {name} here, only {known}")
+        })
+    }
+
+    pub fn values(self) -> impl Iterator<Item = Value<'a>> {
+        self.fields.iter().map(move |field| field.view(self.json))
+    }
+
+    fn own(self, name: &str) -> Option<Value<'a>> {
+        self.fields.iter().find(|field| field.go_name == name).map(|field| field.view(self.json))
+    }
+
+    fn part(self, name: &str) -> Option<Self> {
+        if let Value::Object(part) = self.own(name)? { Some(part) } else { None }
+    }
+
+    fn method(self, name: &str) -> Option<Value<'a>> {
+        let sha = self.part("Dry").filter(|_| name == "DryShaShort")?.own("Sha")?;
+        Some(sha.to_string().chars().take(SHORT_SHA_CHARS).collect::<String>().into())
+    }
+}
