@@ -29,6 +29,17 @@ use crate::{
 pub const BINARY_VARIABLE: &str = "GREENLIGHT_ARGOCD";
 pub(super) const NAMESPACE: &str = "argocd";
 const HYDRATE: &str = "argocd.argoproj.io/hydrate";
+/// The commit server keeps a socket and its clones at fixed paths in `/tmp`, where they would outlive it and clash
+/// with a second one. So each role gets a `/tmp` within its working folder, through which the testbed's files and
+/// the binary (`$0`) stay visible.
+const WITH_PRIVATE_TMP: &str = r#"set -e
+private=$(mktemp -d -p "$PWD")
+for kept in "${0%/*}" "${PWD%/*}"; do
+  case $kept in /tmp/*) mkdir -p "$private${kept#/tmp}"; mount --bind "$kept" "$private${kept#/tmp}";; esac
+done
+case $0 in /tmp/*/*) ;; /tmp/*) touch "$private${0#/tmp}"; mount --bind "$0" "$private${0#/tmp}";; esac
+mount --rbind "$private" /tmp
+exec "$0" "$@""#;
 
 pub struct RealArgoCd {
     pub application_controller: Server,
@@ -69,7 +80,8 @@ impl RealArgoCd {
         let redis_server = Server::new("redis", command, dir.path(), Ready::Listens(redis.address()))?;
 
         let role = |name: &str, port: &Port, args: &[String]| {
-            let mut command = Command::new(binary);
+            let mut command = Command::new("unshare");
+            command.args(["--mount", "sh", "-c", WITH_PRIVATE_TMP]).arg(binary);
             command.current_dir(&dir).env_clear().envs(environment.clone()).env("ARGOCD_BINARY_NAME", name).args(args);
             Server::new(name, command, dir.path(), Ready::Listens(port.address()))
         };
