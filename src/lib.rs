@@ -3,6 +3,7 @@
 
 pub mod api;
 pub mod forge;
+pub mod git;
 pub mod http;
 pub mod model;
 pub mod template;

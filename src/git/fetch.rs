@@ -1,0 +1,79 @@
+//! Brings objects into a mirror with one request: `fetch` in gitprotocol-v2(5).
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read, Seek, Write},
+    sync::Arc,
+};
+
+use super::{
+    Mirror, disk_error,
+    wire::{Band, Message, Remote, Reply, UPLOAD_PACK},
+};
+use crate::model::{HostError, HostFault, Sha};
+
+const MAX_PACK_BYTES: u64 = 2 << 30;
+/// How much of a pack waits in memory. The usual one is smaller, and is written only once.
+const MAX_BUFFERED_BYTES: usize = 128 << 10;
+
+/// Fetches `wants` and their history, less that of `haves`. Sending `done` at once skips the negotiation.
+pub async fn fetch(mirror: &Arc<Mirror>, remote: &Remote, wants: &[Sha], haves: &[Sha]) -> Result<(), HostError> {
+    let arguments = ["thin-pack", "ofs-delta", "no-progress"].into_iter().map(String::from);
+    let arguments = arguments
+        .chain(wants.iter().map(|id| format!("want {id}")))
+        .chain(haves.iter().map(|id| format!("have {id}")))
+        .chain(["done".into()]);
+    let response = remote.post(UPLOAD_PACK, Message::command("fetch", arguments.map(String::into_bytes))?).await?;
+    let mut reply = Reply::of(response, UPLOAD_PACK, MAX_PACK_BYTES).await?;
+    match reply.next().await?.as_deref().map(<[u8]>::trim_ascii_end) {
+        Some(b"packfile") => {}
+        Some(b"shallow-info") => {
+            return Err(reply.error(HostFault::Refused, "the host's repository is shallow; push its whole history"));
+        }
+        _ => return Err(reply.garbled()),
+    }
+
+    // No thread waits for the network, so a slow host holds up no other.
+    let mut download = Download::default();
+    while let Some(band) = reply.next_band().await? {
+        if let Band::Data(data) = band {
+            download.tail.extend_from_slice(&data);
+        }
+        if download.tail.len() >= MAX_BUFFERED_BYTES {
+            download = mirror.on_disk(|mirror| download.spill(mirror)).await?;
+        }
+    }
+    let wants = wants.to_vec();
+    mirror.on_disk(move |mirror| download.store(mirror, &wants)).await
+}
+
+/// A pack as far as it has arrived.
+#[derive(Default)]
+struct Download {
+    /// A file with no name, which therefore cannot be left behind.
+    start: Option<File>,
+    tail: Vec<u8>,
+}
+
+impl Download {
+    fn spill(mut self, mirror: &Mirror) -> Result<Self, HostError> {
+        let mut file = match self.start {
+            Some(file) => file,
+            None => tempfile::tempfile_in(mirror.store_or_create()?.folder()).map_err(disk_error)?,
+        };
+        file.write_all(&self.tail).map_err(disk_error)?;
+        self.tail.clear();
+        Ok(Self { start: Some(file), tail: self.tail })
+    }
+
+    fn store(self, mirror: &Mirror, wants: &[Sha]) -> Result<(), HostError> {
+        let start: Box<dyn Read> = match self.start {
+            Some(mut file) => {
+                file.rewind().map_err(disk_error)?;
+                Box::new(file)
+            }
+            None => Box::new(io::empty()),
+        };
+        mirror.store_or_create()?.receive(&mut BufReader::new(start.chain(self.tail.as_slice())), wants)
+    }
+}

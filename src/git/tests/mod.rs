@@ -1,0 +1,1 @@
+//! The mirror against the `git` program as a host.
