@@ -2,6 +2,7 @@
 //! environments by pull request as those checks pass. `docs/architecture.md` is the map.
 
 pub mod api;
+pub mod argocd;
 pub mod forge;
 pub mod git;
 pub mod http;

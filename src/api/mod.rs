@@ -5,6 +5,7 @@
 
 #![expect(clippy::duplicated_attributes, reason = "it mistakes two columns of one type for a repetition")]
 
+mod argocd_commit_status;
 mod commit_status;
 pub mod common;
 mod crds;
@@ -16,6 +17,7 @@ mod strategy_status;
 mod tests;
 pub mod time;
 
+pub use argocd_commit_status::*;
 pub use commit_status::*;
 pub use common::{ObjectRef, SharedStatus, label_value, parse_duration};
 pub use crds::{crds, crds_yaml};
