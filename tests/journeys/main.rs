@@ -1,3 +1,4 @@
 //! Journeys.
 
 mod forge;
+mod git;

@@ -1,1 +1,7 @@
 //! The mirror against the `git` program as a host.
+
+mod faults;
+mod fetching;
+mod host;
+mod pushing;
+mod upkeep;

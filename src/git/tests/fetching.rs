@@ -1,0 +1,91 @@
+use std::collections::BTreeSet;
+
+use super::host::{Host, MAIN, noise};
+use crate::{
+    git::lock,
+    model::{Git, GitError, RefTarget, Refs, Sha},
+};
+
+const UNKNOWN: Sha = Sha::Sha1([7; 20]);
+
+#[tokio::test]
+async fn an_empty_repository_has_no_refs_and_needs_no_disk() {
+    let host = Host::new().await;
+    assert_eq!(host.sync(&["HEAD", MAIN], &[]).await.unwrap().refs, Refs::default());
+    assert!(host.mirror.store().is_none());
+    assert_eq!(host.mirror.commit(UNKNOWN), Err(GitError::Missing(UNKNOWN)));
+}
+
+#[tokio::test]
+async fn only_exact_names_are_listed_and_fetched() {
+    let host = Host::new().await;
+    let [main, dev, next] = ["main", "dev", "dev-next"].map(|branch| host.commit(branch, None, branch));
+    host.git(&["tag", "--annotate", "--message=One", "v1", "dev"]);
+    host.git(&["tag", "key", "dev-next:file"]);
+
+    let refs =
+        host.sync(&["refs/tags/v1", "refs/heads/dev", "refs/tags/key", "refs/heads/no"], &[]).await.unwrap().refs;
+    let (branch, tag) = (RefTarget { id: dev, commit: dev }, RefTarget { id: host.id("v1"), commit: dev });
+    assert_eq!(refs.targets, [("refs/heads/dev".into(), branch), ("refs/tags/v1".into(), tag)].into());
+    assert_eq!(refs.default_branch.as_deref(), Some(MAIN));
+    assert_eq!([main, dev, next, tag.id].map(|id| host.mirror.has(id)), [false, true, false, true]);
+
+    assert_eq!(host.sync(&["HEAD"], &[]).await.unwrap().refs.targets[MAIN].commit, main);
+    let commit = host.mirror.commit(main).unwrap();
+    assert_eq!((&*commit.author_name, commit.time.timestamp()), ("Dev", 1_700_000_000));
+    assert_eq!(commit.message, "Caf\u{fffd} \u{fffd}!\n");
+    assert!(!host.cache.mirror().has(main) && host.cache.mirror().commit(main).is_err());
+}
+
+#[tokio::test]
+async fn a_poll_is_one_request_and_a_change_is_a_thin_pack_on_the_same_connection() {
+    let host = Host::new().await;
+    let large = noise(1, 600_000);
+    let first = host.commit("main", None, &large);
+    host.sync(&[MAIN], &[]).await.unwrap();
+    assert_eq!(host.exchanges().len(), 2);
+    host.sync(&[MAIN], &[first]).await.unwrap();
+    assert_eq!(host.exchanges().len(), 1);
+
+    let second = host.commit("main", Some(first), &format!("{large}!"));
+    host.sync(&[MAIN], &[]).await.unwrap();
+    assert!(matches!(host.exchanges()[..], [_, (_, bytes)] if bytes < 1000));
+    assert!(host.file(first) == large && host.file(second) == large + "!");
+    assert_eq!(host.mirror.merge_bases(first, second).unwrap(), [first]);
+    assert_eq!(lock(&host.traffic).connections, 1);
+}
+
+#[tokio::test]
+async fn a_refused_commit_fails_neither_the_refs_nor_the_others() {
+    for names_the_id in [true, false] {
+        let host = Host::new().await;
+        if !names_the_id {
+            host.tamper("want 0707", |reply| *reply.body_mut() = b"000aERR no".into());
+        }
+        let [main, one, two] = ["main", "one", "two"].map(|branch| host.commit(branch, None, branch));
+        host.git(&["branch", "-D", "two"]);
+        let unusable = [UNKNOWN, Sha::Sha256([1; 32]), host.id("one:file")];
+        let synced = host.sync(&[MAIN], &[&[one, two][..], &unusable].concat()).await.unwrap();
+        assert_eq!(synced.unavailable, BTreeSet::from(unusable));
+        assert_eq!([main, one, two].map(|id| host.file(id)), ["main", "one", "two"]);
+        assert!(!names_the_id || host.exchanges().len() == 3);
+        assert!(host.mirror.commit(UNKNOWN).is_err() && host.mirror.merge_bases(main, UNKNOWN).is_err());
+        assert!(!host.mirror.is_damaged());
+    }
+}
+
+#[tokio::test]
+async fn a_refused_commit_is_asked_for_ever_less_often_until_it_turns_up() {
+    let (host, elsewhere) = (Host::new().await, Host::new().await);
+    let late = elsewhere.commit("late", None, "late");
+    let mut requests = Vec::new();
+    for poll in 0..8 {
+        if poll == 3 {
+            host.commit("late", None, "late");
+        }
+        let synced = host.sync(&[], &[late]).await.unwrap();
+        assert_eq!(synced.unavailable.is_empty(), poll == 7);
+        requests.push(host.exchanges().len());
+    }
+    assert_eq!(requests, [2, 1, 2, 1, 1, 1, 1, 2]);
+}
