@@ -3,17 +3,17 @@
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Utc};
+use kube::CustomResourceExt;
 use serde_json::Value as Json;
 use url::Url;
 
 use super::{Data, MAX_MESSAGE_CHARS, Shape, Template};
 use crate::{
-    api,
+    api::ArgoCDCommitStatus,
     model::{Check, Invalid, Phase, text},
 };
 
-static GATE: LazyLock<Option<Shape>> =
-    LazyLock::new(|| api::crds().into_iter().find(|crd| crd.spec.names.kind == "ArgoCDCommitStatus").map(Shape::of));
+static GATE: LazyLock<Shape> = LazyLock::new(|| Shape::of(ArgoCDCommitStatus::crd()));
 
 #[derive(Clone, Debug)]
 pub struct LinkTemplate(Template);
@@ -25,8 +25,7 @@ impl LinkTemplate {
 
     /// The link for one environment, or none if the template writes nothing. `gate` is the ArgoCDCommitStatus.
     pub fn render(&self, environment: &str, gate: &Json) -> Result<Option<String>, Invalid> {
-        let shape = GATE.as_ref().ok_or_else(|| Invalid("ArgoCDCommitStatus is not a known kind".into()))?;
-        let data = Data::default().text("Environment", environment).object("ArgoCDCommitStatus", gate, shape);
+        let data = Data::default().text("Environment", environment).object("ArgoCDCommitStatus", gate, &GATE);
         let output = self.0.render(data, last_change(environment, gate))?;
         let link = output.trim().replace(' ', "%20");
         if link.is_empty() {

@@ -129,7 +129,14 @@ impl fmt::Display for Value<'_> {
             Self::Nil | Self::NilPointer => f.write_str("<nil>"),
             Self::Bool(flag) => flag.fmt(f),
             Self::Int(number) => number.fmt(f),
-            Self::Float(number) => gotmpl::Value::Float(*number).fmt(f),
+            Self::Float(number) => {
+                let scientific = format!("{number:e}");
+                match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
+                {
+                    Some((digits, power)) if !(-4..6).contains(&power) => write!(f, "{digits}e{power:+03}"),
+                    _ => gotmpl::Value::Float(*number).fmt(f),
+                }
+            }
             Self::Text(text) => f.write_str(text),
             Self::Time(time) => f.write_str(&layout::format(time, "2006-01-02 15:04:05.999999999 -0700 MST")),
             Self::List(items) => write!(f, "[{}]", joined(items.iter(), " ")),
