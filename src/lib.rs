@@ -4,7 +4,9 @@
 pub mod api;
 pub mod argocd;
 pub mod forge;
+pub mod gate;
 pub mod git;
 pub mod http;
 pub mod model;
+pub mod promotion;
 pub mod template;

@@ -88,3 +88,9 @@ pub struct Push {
     pub replaces: Option<Sha>,
     pub commit: NewCommit,
 }
+
+impl From<Option<Entry>> for Content {
+    fn from(entry: Option<Entry>) -> Self {
+        entry.map_or(Self::Removed, Self::Existing)
+    }
+}

@@ -49,6 +49,14 @@ pub struct Pull {
     pub merged: Option<DateTime<Utc>>,
 }
 
+impl Pull {
+    /// Whether it comes from a branch that a strategy opens or adopts pull requests from.
+    pub fn is_promotion(&self) -> bool {
+        let suffix = self.head_branch.as_deref().and_then(|head| head.strip_prefix(&self.base));
+        suffix.is_some_and(|suffix| matches!(suffix.split('/').next(), Some("-next" | "-promote")))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NewPull {
     pub head_branch: String,

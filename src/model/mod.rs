@@ -11,11 +11,12 @@ mod repo;
 mod selector;
 mod sha;
 pub mod text;
+mod wants;
 
 pub use blocker::{Blocker, Reason};
 pub use branch::{Branch, NOTES_REF, RefTarget, Refs, Tip};
 pub use check::{Check, CheckId, Phase, Verdict};
-pub use clock::{Moment, Now};
+pub use clock::{Moment, Now, Timers};
 pub use git::{Commit, Content, Entry, Git, GitError, Mode, NewCommit, Push, Tree};
 pub use host::{
     HostError, HostFault, Merge, MergeMethod, MergeOutcome, NewPull, Pull, PullNumber, PullState, PullText, ShownCheck,
@@ -24,6 +25,7 @@ pub use path::RepoPath;
 pub use repo::{CloneUrl, RepoId};
 pub use selector::{Labels, Selector};
 pub use sha::Sha;
+pub use wants::{Action, ActionId, CLOSED_MARK, Footing, Pulls, WantedCheck, Wants};
 
 /// A value that a person typed and that cannot be used, with the cause in words.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -36,9 +36,34 @@ pub fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
+/// One line in which a host finds no mention, issue number or link to act on.
+pub fn inert(text: &str) -> String {
+    let breaks =
+        [("@", "@\u{200b}"), ("#", "#\u{200b}"), ("!", "!\u{200b}"), ("://", ":\u{200b}//"), ("GH-", "GH\u{200b}-")];
+    breaks.iter().fold(one_line(text, usize::MAX), |text, (active, broken)| text.replace(active, broken))
+}
+
+/// Inert text that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    let text: Vec<char> = inert(text).chars().collect();
+    let is_in_word =
+        |at: usize| [at.wrapping_sub(1), at + 1].iter().all(|&at| text.get(at).is_some_and(|c| c.is_alphanumeric()));
+    let escaped = text.iter().enumerate().flat_map(|(at, &c)| {
+        let is_syntax = "\\`*[]<>&|~$".contains(c) || (c == '_' && !is_in_word(at));
+        is_syntax.then_some('\\').into_iter().chain([c])
+    });
+    escaped.collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_stays_text_in_markdown() {
+        assert_eq!(markdown("<b>_a_b_ [x](y)\n@all"), "\\<b\\>\\_a_b\\_ \\[x\\](y) @\u{200b}all");
+        assert!(!inert("fixes #1").contains("#1"));
+    }
 
     #[test]
     fn a_line_is_cut_between_characters() {

@@ -1,0 +1,28 @@
+//! Gates: pure functions from what is known to a verdict on one commit of one environment.
+
+mod reported;
+
+pub use reported::{Question, Report};
+
+use crate::model::Verdict;
+
+/// The key, and the check's name, under which order is enforced.
+pub const ORDER_KEY: &str = "promoter-previous-environment";
+
+/// What a gate that is one of our own kinds says of a strategy.
+#[derive(Clone, Debug)]
+pub struct BuiltIn {
+    pub key: String,
+    /// One for each environment, about its commit.
+    pub verdicts: Vec<Verdict>,
+}
+
+/// Several answers to one question count as the worst of them. A doubt that is only a restart is the least.
+pub fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Option<Verdict> {
+    let mut verdicts: Vec<_> = verdicts.into_iter().collect();
+    verdicts.sort_by_key(|verdict| (std::cmp::Reverse(verdict.check.phase), verdict.resumed));
+    verdicts.into_iter().reduce(|mut worst, other| {
+        worst.blockers.extend(other.blockers);
+        worst
+    })
+}

@@ -1,0 +1,15 @@
+//! The planner. A [`Survey`] works out what git says; [`plan`] adds gates and pull requests, and decides.
+//! Both are pure: they see no client and read no clock.
+
+mod history;
+mod metadata;
+mod pipeline;
+mod plan;
+mod scope;
+mod survey;
+mod trailers;
+mod tree;
+
+pub use pipeline::{Environment, Origin, Pipeline, name_of};
+pub use plan::{Plan, Rival, Snapshot, blind, farewell, plan, questions, undecided};
+pub use survey::{Ground, Survey, Surveyed};

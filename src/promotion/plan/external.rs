@@ -1,0 +1,51 @@
+//! The ordering check on people's own pull requests. Nothing else is ever done to them.
+
+use super::{Snapshot, gates::Gates, order::Order};
+use crate::{
+    api::ExternalPulls,
+    gate::ORDER_KEY,
+    model::{Blocker, Check, Footing, GitError, Phase, Reason, WantedCheck, Wants, text},
+    promotion::survey::{
+        external::{Effect, Finding},
+        unreadable,
+    },
+};
+
+pub fn check(seen: &Snapshot, gates: &[Gates], wants: &mut Wants) {
+    for finding in &seen.survey.external.0 {
+        let wanted = judge(seen, gates, finding);
+        // One head can be opened into two environments, and the plain name then shows the worse.
+        wants.check(finding.head, ORDER_KEY, wanted.clone());
+        wants.check(finding.head, &seen.pipeline.environments[finding.environment].check_name(ORDER_KEY), wanted);
+    }
+}
+
+fn judge(seen: &Snapshot, gates: &[Gates], finding: &Finding) -> WantedCheck {
+    let environments = &seen.pipeline.environments;
+    let (env, policy) = (&environments[finding.environment], seen.pipeline.external);
+    let before = text::list(env.depends_on.iter().map(|&earlier| &environments[earlier].name));
+    let mut order = Order::new(match (&finding.effect, policy) {
+        (_, ExternalPulls::Ignore) => "Order is not enforced on people's pull requests".into(),
+        (Ok(Effect::Unordered), _) => format!("Nothing comes before {}", env.name),
+        (Ok(Effect::Elsewhere), _) => format!("It changes no promoted file of {}", env.name),
+        (_, ExternalPulls::UpstreamHealthy) => format!("Passing in {before}"),
+        (_, ExternalPulls::Ordered) => format!("This change is live and passing in {before}"),
+    });
+    match &finding.effect {
+        Ok(Effect::Elsewhere | Effect::Unordered) => {}
+        Ok(Effect::Changes(lacking)) => {
+            for (earlier, files) in lacking {
+                let name = &environments[*earlier].name;
+                let message = format!("This change is not live in {name}: {}", text::list(files));
+                order.wait(Blocker::new(Reason::UpstreamBehind, name, message, format!("Merge it into {name} first")));
+            }
+            env.depends_on.iter().for_each(|&earlier| order.require_passing(seen, gates, earlier));
+        }
+        Err(GitError::Missing(head)) if !seen.unavailable.contains(head) => {
+            let check = Check::new(Phase::Pending, "Reading this pull request's commits", None);
+            return WantedCheck { check, footing: Footing::Resumed };
+        }
+        Err(error) => order.wait(unreadable("this pull request", error)),
+    }
+    order.check()
+}

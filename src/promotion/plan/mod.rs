@@ -1,0 +1,250 @@
+//! One pass over a strategy: from all that is known to the checks, pull requests and merges that should exist.
+
+mod external;
+mod gates;
+mod order;
+mod pull;
+mod standing;
+mod status;
+mod words;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use gates::Gates;
+pub use gates::questions;
+use order::Order;
+pub use standing::{blind, farewell, undecided};
+
+use super::{
+    pipeline::{Environment, Origin, Pipeline},
+    survey::{Head, Landing, Proposal, Proposed, Survey, Surveyed},
+};
+use crate::{
+    api::{EnvironmentStatus, OnHotfix, PromotionStrategyStatus, PullSummary},
+    argocd::App,
+    gate::{BuiltIn, ORDER_KEY, Report},
+    model::{
+        Action, ActionId, Blocker, CloneUrl, Git, Now, Pulls, Reason, Refs, RepoPath, Sha, WantedCheck, Wants, text,
+    },
+};
+
+/// All that a pass knows. Slices with one item for each environment are in the pipeline's order.
+#[derive(Clone, Copy)]
+pub struct Snapshot<'a> {
+    pub pipeline: &'a Pipeline,
+    pub repo: &'a CloneUrl,
+    pub git: &'a dyn Git,
+    pub refs: &'a Refs,
+    pub survey: &'a Survey,
+    /// Commits that the host would not give us.
+    pub unavailable: &'a BTreeSet<Sha>,
+    pub pulls: &'a Pulls,
+    pub built_in: &'a [BuiltIn],
+    /// Each environment's Applications.
+    pub apps: &'a [Vec<Arc<App>>],
+    /// CommitStatuses of this repository, from any namespace.
+    pub reports: &'a [Arc<Report>],
+    /// Whether a report fits a question that another strategy asks.
+    pub fits_another_strategy: &'a dyn Fn(&Report) -> bool,
+    /// For each environment, another strategy that could change the same files.
+    pub rivals: &'a [Option<Rival>],
+    /// Actions that the host refused, or that failed, when they were last tried.
+    pub setbacks: &'a BTreeMap<ActionId, Blocker>,
+    /// Why nothing may merge for now, whatever the gates say.
+    pub stop: Option<&'a Blocker>,
+    /// The last status. Its `impliedKeys` are those since the spec was last edited.
+    pub previous: &'a PromotionStrategyStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rival {
+    pub strategy: String,
+    pub path: RepoPath,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub wants: Wants,
+    /// Without conditions.
+    pub status: PromotionStrategyStatus,
+    /// Faults in the set-up, for the Ready condition.
+    pub problems: Vec<Blocker>,
+}
+
+/// What was decided for one environment.
+#[derive(Default)]
+struct Decision {
+    blockers: Vec<Blocker>,
+    /// Set while a proposal waits to land.
+    order: Option<Order>,
+    pull: Option<PullSummary>,
+}
+
+/// One environment during a pass.
+#[derive(Clone, Copy)]
+struct Seat<'a> {
+    seen: &'a Snapshot<'a>,
+    index: usize,
+    env: &'a Environment,
+    surveyed: &'a Surveyed,
+    /// Of every environment.
+    gates: &'a [Gates],
+}
+
+pub fn plan(seen: &Snapshot, now: Now) -> Plan {
+    let mut plan = Plan::default();
+    let implied_keys = gates::implied_keys(seen);
+    let indexes = 0..seen.pipeline.environments.len();
+    let gates: Vec<Gates> = indexes.map(|index| Gates::judge(seen, index, &implied_keys)).collect();
+    plan.wants.commits = seen.survey.commits();
+    plan.wants.actions.extend(seen.survey.creations.iter().cloned().map(Action::Push));
+    plan.problems.extend(gates::misplaced_keys(seen));
+
+    let environments = seen.pipeline.environments.iter().zip(&seen.survey.environments);
+    for (index, (env, surveyed)) in environments.enumerate() {
+        let decision = match surveyed {
+            Ok(surveyed) => Seat { seen, index, env, surveyed, gates: &gates }.decide(&mut plan, now),
+            Err(blocker) => {
+                plan.problems.push(blocker.clone());
+                plan.problems.extend(seen.setbacks.get(&ActionId::Push(env.branch.to_string())).cloned());
+                let pull = seen.previous_of(env).and_then(|previous| previous.pull_request.clone());
+                Decision { blockers: vec![blocker.clone()], order: None, pull }
+            }
+        };
+        plan.status.environments.push(status::environment(env, surveyed.as_ref().ok(), &gates[index], decision));
+    }
+    external::check(seen, &gates, &mut plan.wants);
+    standing::withdraw_abandoned(seen, &mut plan.wants);
+
+    let mut releases =
+        seen.survey.environments.iter().flatten().filter_map(Surveyed::proposal).map(|proposal| proposal.release);
+    plan.wants.expects_push |= releases.next().is_some_and(|first| releases.any(|release| release != first));
+    plan.status.checks = standing::record(&plan.wants);
+    plan.status.implied_keys = implied_keys;
+    plan.status.summary = status::summary(seen, &plan.status.environments);
+    plan
+}
+
+impl Snapshot<'_> {
+    fn previous_of(&self, env: &Environment) -> Option<&EnvironmentStatus> {
+        self.previous.environments.iter().find(|previous| previous.branch == env.name)
+    }
+}
+
+impl Seat<'_> {
+    fn decide(self, plan: &mut Plan, now: Now) -> Decision {
+        let own = &self.gates[self.index];
+        gates::post(self, &mut plan.wants);
+        plan.problems.extend(self.mistyped_path());
+        let unusable = match &self.surveyed.proposed {
+            Proposed::Unusable(blocker) => Some(blocker.clone()),
+            _ => None,
+        };
+        if let Some(fault) = self.clash().or(unusable) {
+            plan.problems.push(fault.clone());
+            let pull = pull::hold(self, &fault, &mut plan.wants);
+            return Decision { blockers: vec![fault], order: None, pull };
+        }
+        let mut blockers = Vec::new();
+        match &self.surveyed.proposed {
+            Proposed::Is(proposal) => match &proposal.landing {
+                Landing::Due { head, undoes } => return self.promote(proposal, head, undoes, plan, now),
+                Landing::Altered(files) => blockers.push(order::altered(self.env, files)),
+                Landing::Live => {}
+            },
+            Proposed::ToWrite(push) => {
+                let message = format!("A newer release is being proposed on {}", push.branch);
+                let writing = Blocker::new(Reason::AwaitingProposal, &self.env.name, message, "It takes a moment");
+                let setback = self.seen.setbacks.get(&ActionId::Push(push.branch.clone()));
+                plan.wants.actions.push(Action::Push(push.clone()));
+                plan.problems.extend(setback.cloned());
+                let pull = pull::hold(self, &writing, &mut plan.wants);
+                return Decision { blockers: vec![setback.cloned().unwrap_or(writing)], order: None, pull };
+            }
+            Proposed::Nothing | Proposed::Unusable(_) => blockers.extend(order::left_out(self)),
+        }
+        blockers.extend(own.active_blockers());
+        Decision { blockers, order: None, pull: pull::settle(self, &mut plan.wants) }
+    }
+
+    fn promote(self, proposal: &Proposal, head: &Head, undoes: &[RepoPath], plan: &mut Plan, now: Now) -> Decision {
+        let order = Order::judge(self, proposal, &mut plan.wants);
+        let mut blockers = Vec::new();
+        if !undoes.is_empty() && self.seen.pipeline.on_hotfix == OnHotfix::Hold {
+            blockers.push(self.hotfix(proposal, undoes));
+        }
+        blockers.extend(order.blockers());
+        blockers.extend(self.gates[self.index].proposed_blockers());
+
+        // Gates speak of the proposal; a head that we built repeats them, since that is where the host looks.
+        let built = match head {
+            Head::Ready { commit, .. } => Some(*commit),
+            Head::ToBuild(_) => None,
+        };
+        for sha in [proposal.commit].into_iter().chain(built) {
+            plan.wants.check(sha, ORDER_KEY, order.check());
+            for report in gates::reports(self.seen, proposal.commit) {
+                if report.could_be_for(&self.seen.pipeline.name, &self.env.name) {
+                    plan.wants.check(sha, &report.name, WantedCheck::firm(report.check.clone()));
+                }
+            }
+        }
+        let promotion = pull::Promotion { seat: self, proposal, head, order: &order };
+        let pull = promotion.advance(&mut blockers, plan, now);
+        Decision { blockers, order: Some(order), pull }
+    }
+
+    fn hotfix(self, proposal: &Proposal, files: &[RepoPath]) -> Blocker {
+        let (name, release) = (&self.env.name, proposal.release.short());
+        Blocker::new(
+            Reason::Hotfix,
+            text::list(files),
+            format!("{release} would undo a hotfix on {name} in {}", text::list(files)),
+            "Port the hotfix to the source, revert it, or merge the pull request by hand to overwrite it",
+        )
+    }
+
+    fn mistyped_path(self) -> Option<Blocker> {
+        let path = self.surveyed.missing_path.as_ref()?;
+        // A proposal may yet bring the path, and one from a source branch has been checked for it.
+        let may_come = *path == self.env.scope.root && self.surveyed.proposed != Proposed::Nothing;
+        let message = format!("{path} does not exist on {}", self.env.branch);
+        let blocker =
+            Blocker::new(Reason::InvalidSpec, &self.env.name, message, "Correct the environment's paths or activePath");
+        (!may_come && !matches!(self.seen.pipeline.origin, Origin::Source(_))).then_some(blocker)
+    }
+
+    /// Something else writes the same files or the same proposals, so nothing of ours is pushed, opened or merged.
+    fn clash(self) -> Option<Blocker> {
+        let (pipeline, env) = (self.seen.pipeline, self.env);
+        let has_proposals = self.surveyed.proposed != Proposed::Nothing;
+        let overlap = |other: String| {
+            let message = format!("{} and {other} share files of branch {}", env.name, env.branch);
+            Blocker::new(Reason::PathsOverlap, other, message, "Give each an activePath, neither inside the other")
+        };
+        let rival = self.seen.rivals.get(self.index).and_then(Option::as_ref);
+        if let Some(rival) = rival.filter(|rival| has_proposals || !(rival.path.is_root() && env.scope.root.is_root()))
+        {
+            return Some(overlap(format!("PromotionStrategy {}", rival.strategy)));
+        }
+        let twin = pipeline.environments.iter().find(|other| other.name != env.name && other.overlaps(env));
+        if let Some(twin) = twin.filter(|_| has_proposals) {
+            return Some(overlap(twin.name.clone()));
+        }
+        let mut apps = self.seen.apps.get(self.index).into_iter().flatten();
+        let hydrated = apps.find(|app| pipeline.origin != Origin::Hydrator && app.hydrated_by_argocd())?;
+        Some(Blocker::new(
+            Reason::ForeignProposal,
+            &hydrated.id().name,
+            format!(
+                "Argo CD's hydrator writes for {} (Application {}), and so would Greenlight",
+                env.name,
+                hydrated.id().name
+            ),
+            "Remove sourceBranch and promoteFiles to promote what the hydrator proposes",
+        ))
+    }
+}

@@ -1,0 +1,200 @@
+//! The ordering gate: a release enters an environment only once it is live, unaltered and passing in all before it.
+
+use super::{
+    Seat, Snapshot,
+    gates::{self, Gates},
+};
+use crate::{
+    api::GateStatus,
+    argocd,
+    gate::ORDER_KEY,
+    model::{Blocker, Check, Footing, Phase, Reason, RepoPath, Sha, WantedCheck, Wants, text},
+    promotion::{
+        Environment,
+        survey::{Landing, Proposal, Proposed},
+        tree::Folder,
+    },
+};
+
+/// What the environments before one say of a change.
+#[derive(Clone, Debug)]
+pub struct Order {
+    waits: Vec<Wait>,
+    /// What the check says once nothing waits.
+    when_clear: String,
+}
+
+#[derive(Clone, Debug)]
+struct Wait {
+    blocker: Blocker,
+    weight: Weight,
+    url: Option<String>,
+}
+
+/// Heaviest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    Failure,
+    Pending,
+    /// A gate only waits to settle since the restart.
+    Resumed,
+    /// The same, and the status showed it as passing before.
+    PassedBefore,
+}
+
+impl Order {
+    pub fn new(when_clear: String) -> Self {
+        Self { waits: Vec::new(), when_clear }
+    }
+
+    pub fn judge(seat: Seat, proposal: &Proposal, wants: &mut Wants) -> Self {
+        let (seen, upstream) = (seat.seen, seat.seen.pipeline.upstream(seat.index));
+        let names = text::list(upstream.iter().rev().map(|&earlier| &seen.pipeline.environments[earlier].name));
+        let mut order = Self::new(match upstream.is_empty() {
+            true => format!("Nothing comes before {}", seat.env.name),
+            false => format!("This release is live and passing in {names}"),
+        });
+        let release = common_release(seat, &upstream, wants).unwrap_or(proposal.release);
+        for earlier in upstream {
+            match lacks(seen, earlier, release, wants) {
+                Some(blocker) => order.wait(blocker),
+                None => order.require_passing(seen, seat.gates, earlier),
+            }
+        }
+        order
+    }
+
+    pub fn wait(&mut self, blocker: Blocker) {
+        self.add(Wait { blocker, weight: Weight::Pending, url: None });
+    }
+
+    pub fn require_passing(&mut self, seen: &Snapshot, gates: &[Gates], index: usize) {
+        let name = &seen.pipeline.environments[index].name;
+        if let Err(fault) = &seen.survey.environments[index] {
+            self.wait(Blocker { reason: Reason::UpstreamNotPassing, subject: name.clone(), ..fault.clone() });
+        }
+        for answer in gates[index].active.iter().filter(|answer| !answer.passes()) {
+            let (check, key) = (&answer.verdict.check, &answer.key);
+            let (weight, state) = match (check.phase, answer.verdict.resumed, &answer.earlier_success) {
+                (Phase::Failure, ..) => (Weight::Failure, "is failing"),
+                (_, false, _) => (Weight::Pending, "has not passed"),
+                (_, true, None) => (Weight::Resumed, "has not passed"),
+                (_, true, Some(_)) => (Weight::PassedBefore, "has not passed again since Greenlight started"),
+            };
+            let said = Some(&check.description).filter(|text| !text.is_empty()).map(|text| format!(": {text}"));
+            let remedy = answer.verdict.blockers.first().map(|cause| cause.remedy.clone()).unwrap_or_default();
+            let message = format!("{name} {state} ({key}){}", said.unwrap_or_default());
+            self.add(Wait {
+                blocker: Blocker::new(Reason::UpstreamNotPassing, name, message, remedy),
+                weight,
+                url: check.url.clone(),
+            });
+        }
+    }
+
+    fn add(&mut self, wait: Wait) {
+        self.waits.insert(self.waits.partition_point(|earlier| earlier.weight <= wait.weight), wait);
+    }
+
+    /// What people are told. A restart alone changes nothing that they see.
+    pub fn blockers(&self) -> impl Iterator<Item = Blocker> {
+        self.waits.iter().filter(|wait| wait.weight != Weight::PassedBefore).map(|wait| wait.blocker.clone())
+    }
+
+    /// The first of all that holds a merge, told or not.
+    pub fn first_wait(&self) -> Option<&Blocker> {
+        self.waits.first().map(|wait| &wait.blocker)
+    }
+
+    /// Never failure: the change is early, not wrong.
+    pub fn check(&self) -> WantedCheck {
+        let Some(wait) = self.waits.first() else { return WantedCheck::firm(self.success()) };
+        let footing = if wait.weight >= Weight::Resumed { Footing::Resumed } else { Footing::Firm };
+        WantedCheck { check: Check::new(Phase::Pending, &wait.blocker.message, wait.url.as_deref()), footing }
+    }
+
+    pub fn shown(&self) -> GateStatus {
+        gates::shown(ORDER_KEY, &if self.blockers().next().is_none() { self.success() } else { self.check().check })
+    }
+
+    fn success(&self) -> Check {
+        Check::new(Phase::Success, &self.when_clear, None)
+    }
+}
+
+/// Why `release` is not live and unaltered in an environment. One that cannot be read is named as not passing.
+fn lacks(seen: &Snapshot, index: usize, release: Sha, wants: &mut Wants) -> Option<Blocker> {
+    let (env, short) = (&seen.pipeline.environments[index], release.short());
+    let awaiting =
+        |message: String, remedy: String| Some(Blocker::new(Reason::AwaitingProposal, &env.name, message, remedy));
+    let behind = || {
+        let remedy = format!("Wait for its pull request into {} to merge", env.branch);
+        Some(Blocker::new(Reason::UpstreamBehind, &env.name, format!("{} does not have {short} yet", env.name), remedy))
+    };
+    match &seen.survey.environments[index].as_ref().ok()?.proposed {
+        Proposed::Is(proposal) if stands_for(seen, index, release, wants) => match &proposal.landing {
+            Landing::Live => None,
+            Landing::Altered(files) => Some(altered(env, files)),
+            Landing::Due { .. } => behind(),
+        },
+        Proposed::Is(proposal) => awaiting(
+            format!("What is proposed for {} is {}, not {short}", env.name, proposal.release.short()),
+            hydrate(env),
+        ),
+        Proposed::Nothing => {
+            wants.expects_push = true;
+            awaiting(format!("Nothing is proposed for {}, so it cannot have {short}", env.name), hydrate(env))
+        }
+        Proposed::ToWrite(_) => behind(),
+        Proposed::Unusable(fault) => {
+            awaiting(format!("{} cannot take {short}: {}", env.name, fault.message), fault.remedy.clone())
+        }
+    }
+}
+
+fn hydrate(env: &Environment) -> String {
+    format!("Have the hydrator or CI job push each release to {}, or a git note where nothing changes", env.next())
+}
+
+pub fn altered(env: &Environment, files: &[RepoPath]) -> Blocker {
+    let message = format!("{} was edited after its release landed: {}", env.name, text::list(files));
+    Blocker::new(Reason::UpstreamAltered, &env.name, message, "Port the edit to the source, or revert it")
+}
+
+/// An environment that gets no proposals although those before it do.
+pub fn left_out(seat: Seat) -> Option<Blocker> {
+    let has_proposal =
+        |&earlier: &usize| seat.seen.survey.environments[earlier].as_ref().is_ok_and(|env| env.proposal().is_some());
+    let message = format!("Nothing is proposed for {}", seat.env.name);
+    let blocker = Blocker::new(Reason::AwaitingProposal, &seat.env.name, message, hydrate(seat.env));
+    (seat.surveyed.tip.branch().is_some() && seat.env.depends_on.iter().any(has_proposal)).then_some(blocker)
+}
+
+/// A release that this environment's proposal and all those before it stand for, its own first.
+fn common_release(seat: Seat, upstream: &[usize], wants: &mut Wants) -> Option<Sha> {
+    let all = || [seat.index].into_iter().chain(upstream.iter().copied());
+    let mut releases: Vec<_> = all().filter_map(|index| release_of(seat.seen, index)).collect();
+    releases.dedup();
+    releases.into_iter().find(|&release| all().all(|index| stands_for(seat.seen, index, release, wants)))
+}
+
+fn release_of(seen: &Snapshot, index: usize) -> Option<Sha> {
+    Some(seen.survey.environments[index].as_ref().ok()?.proposal()?.release)
+}
+
+/// Under `manifest-generate-paths` the hydrator skips an environment without leaving a note. Its proposal stands
+/// for another release only if git shows that nothing under those paths differs between the two.
+fn stands_for(seen: &Snapshot, index: usize, release: Sha, wants: &mut Wants) -> bool {
+    let Some(own) = release_of(seen, index) else { return false };
+    if own == release {
+        return true;
+    }
+    let (apps, repo) = (seen.apps.get(index).into_iter().flatten(), seen.repo.id());
+    let paths: Option<Vec<_>> = apps.map(|app| app.hydration_paths(&repo)).collect();
+    let Some(paths) = paths.filter(|paths| !paths.is_empty()) else { return false };
+    wants.commits.extend([own, release]);
+    let changes = Folder::root(seen.git, own).and_then(|own| own.changes(seen.git, Folder::root(seen.git, release)?));
+    changes.is_ok_and(|changes| {
+        !changes.iter().any(|change| paths.iter().any(|paths| argocd::touches(paths, &change.path)))
+    })
+}

@@ -1,0 +1,195 @@
+//! The one pull request of an environment: opened or adopted, kept up to date, merged or closed.
+
+use super::{Plan, Seat, order::Order, words};
+use crate::{
+    api::{PullSummary, time::to_time},
+    gate::ORDER_KEY,
+    model::{
+        Action, ActionId, Blocker, NewPull, Now, Pull, PullNumber, PullState, Reason, Sha, Verdict, WantedCheck, Wants,
+    },
+    promotion::survey::{Head, Landing, Proposal},
+};
+
+const OPEN: &str = "open";
+const MERGED: &str = "merged";
+const CLOSED: &str = "closed";
+
+/// A proposal that waits to land.
+pub struct Promotion<'a> {
+    pub seat: Seat<'a>,
+    pub proposal: &'a Proposal,
+    pub head: &'a Head,
+    pub order: &'a Order,
+}
+
+impl Promotion<'_> {
+    /// Wants the next step, and adds to `blockers` what the pull request itself waits for.
+    pub fn advance(&self, blockers: &mut Vec<Blocker>, plan: &mut Plan, now: Now) -> Option<PullSummary> {
+        let seat = self.seat;
+        let (current, others): (Vec<_>, Vec<_>) =
+            open(seat).partition(|pull| pull.head_branch.as_deref() == Some(self.head.branch()));
+        let last = latest(seat, Some(self.proposal.commit), &mut plan.wants);
+        let is_declined = |last: &&PullSummary| last.state == CLOSED && last.externally_merged_or_closed == Some(true);
+        if let Some(declined) =
+            last.as_ref().filter(is_declined).filter(|last| last.proposal == self.proposal.commit.to_string())
+        {
+            blockers.insert(0, self.declined(declined));
+            return last;
+        }
+        if !seat.env.auto_merge {
+            let message = format!("autoMerge is off for {}", seat.env.name);
+            blockers.push(Blocker::new(
+                Reason::ManualMerge,
+                &seat.env.name,
+                message,
+                "Merge the pull request when you are ready",
+            ));
+        }
+        let replaced = format!("Greenlight replaces this with a pull request from {}", self.head.branch());
+        plan.wants
+            .actions
+            .extend(others.iter().map(|pull| Action::Close(pull.number, words::closing(pull, &replaced))));
+
+        let step = match (self.head, current.first()) {
+            (Head::ToBuild(push), _) => Some(Action::Push(push.clone())),
+            (Head::Ready { commit, .. }, Some(pull)) => {
+                self.tend(pull, *commit, blockers, &mut plan.wants, now);
+                None
+            }
+            // What became of the last one decides whether there may be another.
+            _ if !others.is_empty() || last.as_ref().is_some_and(|last| last.state == OPEN) => None,
+            _ if !seat.seen.pulls.ended_listed => Some(Action::ReadEnded),
+            (Head::Ready { branch, .. }, None) => {
+                let (head_branch, base) = (branch.clone(), base(seat).into());
+                Some(Action::Open(NewPull { head_branch, base, text: words::pull_text(self, blockers) }))
+            }
+        };
+        let ids = step.iter().map(Action::id).chain(others.iter().map(|pull| ActionId::Close(pull.number)));
+        for setback in ids.filter_map(|id| seat.seen.setbacks.get(&id)) {
+            plan.problems.push(setback.clone());
+            blockers.push(setback.clone());
+        }
+        plan.wants.actions.extend(step);
+        if blockers.is_empty() {
+            blockers.extend(seat.seen.stop.cloned());
+        }
+        last
+    }
+
+    fn tend(&self, pull: &Pull, head: Sha, blockers: &mut Vec<Blocker>, wants: &mut Wants, now: Now) {
+        let seen = self.seat.seen;
+        if pull.draft {
+            let message = format!("Pull request {} is a draft", pull.number);
+            blockers.push(Blocker::new(Reason::PullRequestDraft, pull.number, message, "Mark it ready for review"));
+        }
+        let is_clear = blockers.is_empty();
+        // These pass within seconds, or keep us from writing to the host, so the pull request is not told.
+        let untold = self.order.first_wait().or(seen.stop).filter(|_| is_clear);
+        if is_clear && untold.is_none() {
+            wants.actions.push(Action::Merge(words::merge(self, pull, head, now)));
+        }
+        if is_clear {
+            blockers.extend(seen.setbacks.get(&ActionId::Merge(pull.number, head)).cloned());
+        }
+        let text = words::pull_text(self, blockers);
+        if pull.text != text && untold.is_none() {
+            wants.actions.push(Action::Edit(pull.number, text));
+        }
+        blockers.extend(untold.cloned());
+    }
+
+    fn declined(&self, pull: &PullSummary) -> Blocker {
+        let (release, name) = (self.proposal.release.short(), &self.seat.env.name);
+        let message = format!("A person closed pull request {}, which would have brought {release} to {name}", pull.id);
+        Blocker::new(
+            Reason::PullRequestClosed,
+            &pull.id,
+            message,
+            "Reopen it, or push a change that replaces the proposal",
+        )
+    }
+}
+
+/// The proposal cannot be judged: an open pull request stays, and shows no green.
+pub fn hold(seat: Seat, why: &Blocker, wants: &mut Wants) -> Option<PullSummary> {
+    let tips = seat.env.heads.iter().filter_map(|branch| seat.seen.refs.resolve(branch));
+    for tip in tips.filter(|tip| open(seat).any(|pull| pull.head_branch.as_deref() == tip.branch())) {
+        wants.check(tip.target.commit, ORDER_KEY, WantedCheck::firm(Verdict::pending(why.clone()).check));
+    }
+    latest(seat, None, wants)
+}
+
+/// Nothing waits to land, so nothing of ours stays open.
+pub fn settle(seat: Seat, wants: &mut Wants) -> Option<PullSummary> {
+    let why = format!("{} has nothing left to take from this", seat.env.name);
+    wants.actions.extend(open(seat).map(|pull| Action::Close(pull.number, words::closing(pull, &why))));
+    let merged = own(seat).next_back().filter(|pull| pull.state == PullState::Merged);
+    wants.actions.extend(merged.and_then(|pull| Some(Action::Edit(pull.number, words::without_waits(pull)?))));
+    latest(seat, None, wants)
+}
+
+fn base<'a>(seat: Seat<'a>) -> &'a str {
+    seat.surveyed.tip.branch().unwrap_or_default()
+}
+
+/// The pull requests from this environment's own branches, oldest first. A fork's has no `head_branch`.
+fn own<'a>(seat: Seat<'a>) -> impl DoubleEndedIterator<Item = &'a Pull> {
+    let is_own = move |head: &String| seat.env.heads.iter().any(|own| own.short() == head);
+    seat.seen
+        .pulls
+        .by_number
+        .values()
+        .filter(move |pull| pull.base == base(seat) && pull.head_branch.as_ref().is_some_and(is_own))
+}
+
+fn open<'a>(seat: Seat<'a>) -> impl DoubleEndedIterator<Item = &'a Pull> {
+    own(seat).filter(|pull| pull.state == PullState::Open)
+}
+
+/// The open pull request, else the last to end. The status remembers one that the host's lists no longer have.
+fn latest(seat: Seat, proposal: Option<Sha>, wants: &mut Wants) -> Option<PullSummary> {
+    let remembered = seat.seen.previous_of(seat.env).and_then(|previous| previous.pull_request.as_ref());
+    let number = remembered.and_then(|pull| pull.id.parse().ok()).map(PullNumber);
+    if let Some(pull) = open(seat).next_back() {
+        return Some(summary(seat, pull, proposal.or(pull.text.proposal()).map(String::from)));
+    }
+    if let Some(pull) = own(seat).next_back().filter(|pull| Some(pull.number) >= number) {
+        let earlier = remembered.filter(|_| Some(pull.number) == number).map(|earlier| earlier.proposal.clone());
+        return Some(summary(seat, pull, pull.text.proposal().map(String::from).or(earlier)));
+    }
+    let (remembered, number) = (remembered?, number?);
+    if remembered.state == OPEN {
+        // It went to another base, or is not there to read.
+        let is_gone =
+            seat.seen.setbacks.get(&ActionId::Read(number)).is_some_and(|why| why.reason == Reason::HostRefused);
+        if is_gone || seat.seen.pulls.by_number.contains_key(&number) {
+            return None;
+        }
+        wants.actions.push(Action::Read(number));
+    }
+    Some(remembered.clone())
+}
+
+fn summary(seat: Seat, pull: &Pull, proposal: Option<String>) -> PullSummary {
+    let id = pull.number.to_string();
+    let (state, by_a_person) = match pull.state {
+        PullState::Open => (OPEN, false),
+        PullState::Closed => (CLOSED, !pull.text.is_closed_by_us()),
+        PullState::Merged => {
+            // Our merges leave its number in a trailer, which shows once the merge has been fetched.
+            let is_fetched =
+                seat.surveyed.proposal().is_none_or(|proposal| !matches!(proposal.landing, Landing::Due { .. }));
+            let mut ours = seat.surveyed.history.iter().filter_map(|entry| entry.pull_request.as_ref());
+            (MERGED, is_fetched && !ours.any(|merged| merged.id == id))
+        }
+    };
+    PullSummary {
+        id,
+        state: state.into(),
+        url: pull.url.clone(),
+        proposal: proposal.unwrap_or_default(),
+        pr_creation_time: Some(to_time(pull.created)),
+        pr_merge_time: None,
+        externally_merged_or_closed: by_a_person.then_some(true),
+    }
+}

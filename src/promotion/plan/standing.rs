@@ -1,0 +1,105 @@
+//! No green is left standing on what is no longer verified.
+//!
+//! The status records the checks that a strategy answers for. When it can no longer answer for one, even across a
+//! restart, that record says what to turn pending.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Plan, Snapshot, gates, words};
+use crate::{
+    api::{EnvironmentStatus, PromotionStrategyStatus, StandingChecks},
+    gate::ORDER_KEY,
+    model::{Action, Blocker, Check, CheckId, Footing, Phase, PullNumber, PullState, Pulls, Sha, WantedCheck, Wants},
+};
+
+pub fn record(wants: &Wants) -> Vec<StandingChecks> {
+    let mut by_commit = BTreeMap::<Sha, Vec<String>>::new();
+    for id in wants.checks.keys() {
+        by_commit.entry(id.sha).or_default().push(id.name.clone());
+    }
+    by_commit.into_iter().map(|(sha, names)| StandingChecks { sha: sha.to_string(), names }).collect()
+}
+
+fn recorded(status: &PromotionStrategyStatus) -> impl Iterator<Item = (Sha, &String)> {
+    let commits = status.checks.iter().filter_map(|checks| Some((checks.sha.parse().ok()?, &checks.names)));
+    commits.flat_map(|(sha, names)| names.iter().map(move |name| (sha, name)))
+}
+
+fn pending(why: &str, footing: Footing) -> WantedCheck {
+    WantedCheck { check: Check::new(Phase::Pending, why, None), footing }
+}
+
+/// Turns pending what nothing reports any more, where people still read it: on an open pull request, or on an
+/// environment's commit. A check on a commit that has been left behind is history, and stays.
+pub fn withdraw_abandoned(seen: &Snapshot, wants: &mut Wants) {
+    let is_closing =
+        |number| wants.actions.iter().any(|action| matches!(action, Action::Close(closed, _) if *closed == number));
+    let open = seen.pulls.by_number.values().filter(|pull| pull.state == PullState::Open && !is_closing(pull.number));
+    let head_of = |branch: &String| seen.refs.targets.get(&format!("refs/heads/{branch}")).map(|target| target.commit);
+    let heads: BTreeSet<Sha> =
+        open.filter_map(|pull| pull.head_branch.as_ref().and_then(head_of).or(pull.head)).collect();
+    for (sha, name) in recorded(seen.previous) {
+        let mut environments = seen.pipeline.environments.iter().zip(&seen.survey.environments);
+        let on_environment = environments
+            .find(|(env, _)| name.split_once('/').is_some_and(|(key, of)| key != ORDER_KEY && of == env.name));
+        let wanted = match on_environment {
+            Some((_, Err(fault))) => pending(&fault.message, Footing::Firm),
+            Some((_, Ok(surveyed))) if surveyed.commit() == sha => {
+                pending("The gate that reported this is gone", Footing::Withdrawn)
+            }
+            Some(_) => continue,
+            None if heads.contains(&sha) || !seen.pulls.open_listed => {
+                pending("Nothing reports this check any more", Footing::Withdrawn)
+            }
+            None => continue,
+        };
+        // It stands in for a check that this pass no longer has, and never overrules one that it has.
+        wants.checks.entry(CheckId { sha, name: name.clone() }).or_insert(wanted);
+    }
+}
+
+/// What to want while the first facts are on their way: nothing is posted, and nothing recorded is forgotten.
+pub fn undecided(previous: &PromotionStrategyStatus) -> Wants {
+    let mut wants = Wants::default();
+    for (sha, name) in recorded(previous) {
+        wants.check(sha, name, pending("", Footing::Undecided));
+    }
+    wants
+}
+
+/// The plan when nothing can be verified: every check is pending, and the status keeps what it last knew.
+pub fn blind(previous: &PromotionStrategyStatus, names: &[String], why: &Blocker) -> Plan {
+    let mut plan = Plan { status: previous.clone(), problems: vec![why.clone()], ..Plan::default() };
+    for (sha, name) in recorded(previous) {
+        plan.wants.check(sha, name, pending(&why.message, Footing::Firm));
+    }
+    let known =
+        |name: &String| previous.environments.iter().find(|env| env.branch == *name).cloned().unwrap_or_default();
+    let mut seen = BTreeSet::new();
+    plan.status.environments = names
+        .iter()
+        .filter(|name| seen.insert(*name))
+        .map(|name| EnvironmentStatus { branch: name.clone(), blockers: vec![why.clone()], ..known(name) })
+        .collect();
+    for env in &mut plan.status.environments {
+        for gate in env.active.commit_statuses.iter_mut().chain(&mut env.proposed.commit_statuses) {
+            *gate = gates::shown(&gate.key, &pending(&why.message, Footing::Firm).check);
+        }
+    }
+    plan.status.summary = why.message.clone();
+    plan
+}
+
+/// What is left to do for a strategy that was deleted.
+pub fn farewell(last: &PromotionStrategyStatus, pulls: &Pulls) -> Wants {
+    let (mut wants, why) = (Wants::default(), "The PromotionStrategy was deleted");
+    for (sha, name) in recorded(last) {
+        wants.check(sha, name, pending(why, Footing::Withdrawn));
+    }
+    let numbers = last.environments.iter().filter_map(|env| env.pull_request.as_ref()?.id.parse().ok());
+    let open = numbers
+        .filter_map(|number| pulls.by_number.get(&PullNumber(number)))
+        .filter(|pull| pull.state == PullState::Open);
+    wants.actions.extend(open.map(|pull| Action::Close(pull.number, words::closing(pull, why))));
+    wants
+}

@@ -1,0 +1,143 @@
+//! Finds the last proposal that landed in an environment, whoever merged it and however.
+//!
+//! Whatever differs from that proposal is a hotfix, so an answer that is too new would lose one. In doubt the
+//! answer is older, and the promotion waits for a person.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Place,
+    landing::wanted_changes,
+    lineage::{self, Step, first_parents},
+};
+use crate::{
+    model::{GitError, Sha},
+    promotion::{
+        metadata::Metadata,
+        pipeline::Origin,
+        trailers::{self, Trailers},
+    },
+};
+
+/// How many changes to an environment, and how many proposals, are searched.
+const MAX_CHANGES: usize = 100;
+const MAX_PROPOSALS: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Landed {
+    /// The proposal. Nothing, if there is no trace of one.
+    pub proposal: Option<Sha>,
+    /// The environment's changes since, and the one that brought it, newest first.
+    pub since: Vec<Sha>,
+    /// Proposals that a trailer names and the mirror lacks.
+    pub missing: BTreeSet<Sha>,
+}
+
+/// `last_change` is the last commit to change the environment's files, and `proposed` the tip of its `-next`.
+pub fn find(place: &Place, last_change: Sha, proposed: Option<Sha>) -> Result<Landed, GitError> {
+    let mut landed = Landed::default();
+    let mut proposals = None;
+    for step in changes(place, last_change) {
+        let step = step?;
+        landed.since.push(step.commit);
+        landed.proposal = by_trailer(place, step, &mut landed.missing)?;
+        if landed.proposal.is_none() {
+            let proposals = match &mut proposals {
+                Some(known) => known,
+                unknown => unknown.insert(proposals_until(place, proposed, None)?),
+            };
+            landed.proposal = by_history(place, step, proposals)?;
+        }
+        if landed.proposal.is_some() {
+            break;
+        }
+    }
+    Ok(landed)
+}
+
+/// A proposal of ours whose files an environment already has gets no pull request, and so leaves no trace.
+/// Returns the newest such proposal after `landed`.
+pub fn silently(place: &Place, found: &Landed, landed: Option<Sha>, proposed: Sha) -> Result<Option<Sha>, GitError> {
+    let mut states = Vec::new();
+    for &state in &found.since {
+        states.push(state);
+        // What the environment held before our first proposal forked from it says nothing of any proposal.
+        if found.proposal.is_none() && place.git.merge_bases(state, proposed)? == [state] {
+            break;
+        }
+    }
+    for proposal in proposals_until(place, Some(proposed), landed)? {
+        for &state in &states {
+            if wanted_changes(place, state, landed, proposal)?.iter().all(|change| place.is_own_metadata(&change.path))
+            {
+                return Ok(Some(proposal));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn changes(place: &Place, start: Sha) -> impl Iterator<Item = Result<Step, GitError>> {
+    let changed = |step: Step| place.env.scope.differs(place.git, step.parent, step.commit);
+    lineage::changes(place.git, start, usize::MAX, changed).take(MAX_CHANGES)
+}
+
+/// The commits of `-next`, newest first. Where we write it, only ours count.
+fn proposals_until(place: &Place, proposed: Option<Sha>, end: Option<Sha>) -> Result<Vec<Sha>, GitError> {
+    let mut proposals = Vec::new();
+    for step in proposed.into_iter().flat_map(|tip| first_parents(place.git, tip)).take(MAX_PROPOSALS) {
+        let commit = step?.commit;
+        if Some(commit) == end || (place.pipeline.origin != Origin::Hydrator && place.own_release(commit)?.is_none()) {
+            break;
+        }
+        proposals.push(commit);
+    }
+    Ok(proposals)
+}
+
+/// Our merges name their proposal. So do the heads that we build, which a person may have merged.
+fn by_trailer(place: &Place, step: Step, missing: &mut BTreeSet<Sha>) -> Result<Option<Sha>, GitError> {
+    let merged = place.git.commit(step.commit)?.parents.get(1).copied();
+    for commit in [step.commit].into_iter().chain(merged) {
+        let trailers = Trailers::of(&place.git.commit(commit)?.message);
+        let Some(proposal) = trailers.proposal_for(place.env.branch.short()) else { continue };
+        match place.git.commit(proposal) {
+            Ok(_) => return Ok(Some(proposal)),
+            Err(GitError::Missing(_)) => _ = missing.insert(proposal),
+            Err(GitError::Refused(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(None)
+}
+
+/// A merge of `-next`, or a squash that brought a proposal's metadata.
+fn by_history(place: &Place, step: Step, proposals: &[Sha]) -> Result<Option<Sha>, GitError> {
+    let merged = place.git.commit(step.commit)?.parents.get(1).copied();
+    if let Some(merged) = merged {
+        let is_ours = Trailers::of(&place.git.commit(merged)?.message).get(trailers::RELEASE).is_some();
+        if proposals.contains(&merged) || (is_ours && proposals.is_empty()) {
+            return Ok(Some(merged));
+        }
+    }
+    let release_at = |commit| Metadata::release_in(place.git, place.folder(commit)?);
+    let Some(release) = release_at(step.commit)? else { return Ok(None) };
+    // A release that was here before has come back by a revert, or never left.
+    for earlier in step.parent.into_iter().flat_map(|parent| changes(place, parent)) {
+        if release_at(earlier?.commit)? == Some(release) {
+            return Ok(None);
+        }
+    }
+    // The oldest with that release: `-next` may have been forked from the environment after a hotfix.
+    let mut matching = None;
+    for &proposal in proposals {
+        if release_at(proposal)? == Some(release) {
+            matching = Some(proposal);
+        } else if matching.is_some() {
+            break;
+        }
+    }
+    let merged = merged.map(|merged| Ok((release_at(merged)? == Some(release)).then_some(merged))).transpose()?;
+    // With no `-next`, a hydrator may be writing straight to the environment.
+    Ok(matching.or(merged.flatten()).or(proposals.is_empty().then_some(step.commit)))
+}

@@ -1,0 +1,142 @@
+//! How a proposal lands: what it would change, which hotfixes that would undo, and which head gives exactly that.
+
+use std::collections::BTreeSet;
+
+use super::{Place, trial};
+use crate::{
+    model::{GitError, NewCommit, Push, RepoPath, Sha},
+    promotion::{
+        metadata::FILE_NAME,
+        pipeline::Origin,
+        trailers::{self, Trailers},
+        tree::{Change, Folder, folders_of},
+    },
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Landing {
+    /// The environment has the proposal's files.
+    Live,
+    /// It landed, and these files have been edited since.
+    Altered(Vec<RepoPath>),
+    /// It takes a pull request, which would undo the hotfixes in `undoes`.
+    Due { head: Head, undoes: Vec<RepoPath> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Head {
+    Ready { branch: String, commit: Sha },
+    ToBuild(Push),
+}
+
+impl Head {
+    pub fn branch(&self) -> &str {
+        match self {
+            Self::Ready { branch, .. } => branch,
+            Self::ToBuild(push) => &push.branch,
+        }
+    }
+}
+
+/// `tip` is the environment's, and `landed` the last proposal that landed there.
+pub fn work_out(
+    place: &Place,
+    tip: Sha,
+    landed: Option<Sha>,
+    proposal: Sha,
+    release: Sha,
+) -> Result<Landing, GitError> {
+    let wanted = wanted_changes(place, tip, landed, proposal)?;
+    if wanted.iter().all(|change| place.is_own_metadata(&change.path)) {
+        return Ok(Landing::Live);
+    }
+    let undoes = hotfixes_undone(place, &wanted, landed)?;
+    if landed == Some(proposal) {
+        return Ok(if undoes.is_empty() { Landing::Live } else { Landing::Altered(undoes) });
+    }
+    let edits = wanted.into_iter().map(|change| (place.env.scope.root.join(&change.path), change.new)).collect();
+    Ok(Landing::Due { head: head(place, tip, proposal, release, edits)?, undoes })
+}
+
+/// What turns the environment's files into the wanted tree: its own, less the landed proposal's, plus the new one's.
+pub fn wanted_changes(place: &Place, tip: Sha, landed: Option<Sha>, proposal: Sha) -> Result<Vec<Change>, GitError> {
+    let (git, landed, proposed) = (place.git, place.folder_or_empty(landed)?, place.folder(proposal)?);
+    let differing = place.folder(tip)?.changes(git, proposed)?;
+    let added: BTreeSet<_> = differing
+        .iter()
+        .filter(|change| change.old.is_none() && place.env.scope.holds(&change.path))
+        .map(|change| change.path.clone())
+        .collect();
+    let new_folders: BTreeSet<_> = added.iter().flat_map(folders_of).collect();
+    let mut wanted = Vec::new();
+    for change in differing {
+        // A file added by hand stays, unless a file or a folder of the proposal needs its place.
+        let in_the_way = new_folders.contains(&change.path) || folders_of(&change.path).any(|at| added.contains(&at));
+        let is_proposed = || Ok(change.new.is_some() || landed.file(git, &change.path)?.is_some());
+        if in_the_way || (place.env.scope.holds(&change.path) && is_proposed()?) {
+            wanted.push(change);
+        }
+    }
+    Ok(wanted)
+}
+
+/// The files among `wanted` that were edited by hand, where the proposal does not have that edit.
+fn hotfixes_undone(place: &Place, wanted: &[Change], landed: Option<Sha>) -> Result<Vec<RepoPath>, GitError> {
+    let landed = place.folder_or_empty(landed)?;
+    let mut undone = Vec::new();
+    for change in wanted {
+        let hotfix = Change { path: change.path.clone(), old: landed.file(place.git, &change.path)?, new: change.old };
+        if hotfix.old != hotfix.new
+            && !is_generated(place, landed, &change.path)?
+            && !trial::has_change(place.git, change.new, &hotfix)?
+        {
+            undone.push(place.env.scope.root.join(&change.path));
+        }
+    }
+    Ok(undone)
+}
+
+/// A hydrator's metadata, and the README that it writes beside an app's.
+fn is_generated(place: &Place, landed: Folder, path: &RepoPath) -> Result<bool, GitError> {
+    let folder = path.parent().unwrap_or_default();
+    Ok(match path.names().next_back() {
+        Some(name) if name == FILE_NAME.as_bytes() => true,
+        Some(b"README.md") if place.pipeline.origin == Origin::Hydrator => {
+            let is_app_folder = !place.env.scope.root.join(&folder).is_root();
+            is_app_folder && landed.file(place.git, &folder.child(FILE_NAME.as_bytes()))?.is_some()
+        }
+        _ => false,
+    })
+}
+
+fn head(place: &Place, tip: Sha, proposal: Sha, release: Sha, edits: trial::Edits) -> Result<Head, GitError> {
+    let (git, env) = (place.git, place.env);
+    let gives_wanted_tree = |head| Ok(trial::merge(git, tip, head)?.as_ref() == Some(&edits));
+    // A head that two pull requests share would carry the worse of their checks, and the earlier could never pass.
+    let mut others = place.pipeline.environments.iter().filter(|other| other.name != env.name);
+    let is_shared = others.any(|other| place.commit_of(other.next()) == Some(proposal));
+    let built = place.commit_of(env.promote());
+    let names_proposal =
+        |head| Ok(Trailers::of(&git.commit(head)?.message).proposal_for(env.branch.short()) == Some(proposal));
+    if let Some(commit) = built
+        && names_proposal(commit)?
+        && gives_wanted_tree(commit)?
+    {
+        return Ok(Head::Ready { branch: env.promote().to_string(), commit });
+    }
+    if place.commit_of(env.next()) == Some(proposal) && !is_shared && gives_wanted_tree(proposal)? {
+        return Ok(Head::Ready { branch: env.next().to_string(), commit: proposal });
+    }
+    let message = Trailers::default()
+        .with(trailers::PROPOSAL, proposal)
+        .with(trailers::PROPOSED_RELEASE, release)
+        .with(trailers::TARGET_BRANCH, &env.branch)
+        .after(&format!("Prepare {} for {}", release.short(), env.name));
+    let edits = edits.into_iter().map(|(path, entry)| (path, entry.into())).collect();
+    let parents = vec![tip, proposal];
+    Ok(Head::ToBuild(Push {
+        branch: env.promote().to_string(),
+        replaces: built,
+        commit: NewCommit { parents, edits, message },
+    }))
+}

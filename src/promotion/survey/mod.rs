@@ -1,0 +1,262 @@
+//! Everything that git says about a strategy. It depends on refs and objects alone, so it is worked out when a ref
+//! moves and reused by every pass until the next one does.
+
+pub mod external;
+mod hydrated;
+mod landed;
+mod landing;
+pub mod lineage;
+mod propose;
+mod trial;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use landed::Landed;
+pub use landing::{Head, Landing};
+use lineage::{LastChange, Step};
+
+use super::{
+    history,
+    metadata::{self, Metadata},
+    pipeline::{Environment, Origin, Pipeline},
+    trailers::{self, Trailers},
+    tree::Folder,
+};
+use crate::{
+    api::{BranchState, HistoryEntry},
+    model::{Blocker, Branch, CloneUrl, Git, GitError, Pulls, Push, Reason, Refs, RepoPath, Sha, Tip},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// One for each of the pipeline's environments.
+    pub environments: Vec<Result<Surveyed, Blocker>>,
+    /// Environment branches to create.
+    pub creations: Vec<Push>,
+    pub external: external::Findings,
+    first_folder: Option<LastChange>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Surveyed {
+    pub tip: Tip,
+    /// The last change to anything that its apps read.
+    read: LastChange,
+    /// The last change to the files that promotions write.
+    written: LastChange,
+    /// A path that its apps are said to read and that the branch lacks.
+    pub missing_path: Option<RepoPath>,
+    pub proposed: Proposed,
+    /// Both sides as the status shows them, without gates.
+    pub shown_active: BranchState,
+    pub shown_proposed: BranchState,
+    pub history: Arc<[HistoryEntry]>,
+    next: Option<Sha>,
+    landed: Landed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Proposed {
+    Nothing,
+    /// A newer release waits for us to write its proposal.
+    ToWrite(Push),
+    Unusable(Blocker),
+    Is(Box<Proposal>),
+}
+
+/// An environment's candidate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    pub commit: Sha,
+    /// The newest source commit that it stands for.
+    pub release: Sha,
+    pub metadata: Metadata,
+    pub note: Option<Sha>,
+    pub landing: Landing,
+}
+
+impl Surveyed {
+    /// The environment's commit: where its checks go.
+    pub fn commit(&self) -> Sha {
+        self.read.commit
+    }
+
+    pub fn is_current(&self, git: &dyn Git, revision: Sha) -> bool {
+        // No commit changes a mistyped path, so apps could be any distance behind.
+        revision == self.tip.target.commit || (self.missing_path.is_none() && self.read.is_current(git, revision))
+    }
+
+    pub fn proposal(&self) -> Option<&Proposal> {
+        match &self.proposed {
+            Proposed::Is(proposal) => Some(proposal),
+            _ => None,
+        }
+    }
+}
+
+/// What a survey reads.
+#[derive(Clone, Copy)]
+pub struct Ground<'a> {
+    pub pipeline: &'a Pipeline,
+    pub repo: &'a CloneUrl,
+    pub refs: &'a Refs,
+    pub pulls: &'a Pulls,
+    pub git: &'a dyn Git,
+}
+
+impl Survey {
+    /// `earlier` is the last survey of the same pipeline, or the default. It saves work and changes no answer.
+    pub fn take(ground: Ground, earlier: &Self) -> Self {
+        let Ground { pipeline, repo, refs, git, .. } = ground;
+        let mut survey = Self::default();
+        let release = survey.newest_release(ground, earlier);
+        for (index, env) in pipeline.environments.iter().enumerate() {
+            let place = Place { pipeline, env, repo, refs, git };
+            let earlier = earlier.environments.get(index).and_then(|earlier| earlier.as_ref().ok());
+            let surveyed = match refs.resolve(&env.branch) {
+                Some(tip) => place.survey(index, tip, &release, earlier).map_err(|error| unreadable(&env.name, &error)),
+                None => {
+                    let can_be_branch = env.branch.candidates().iter().any(|name| name.starts_with("refs/heads/"));
+                    if matches!(pipeline.origin, Origin::Source(_)) && release.is_ok() && can_be_branch {
+                        survey.creations.push(propose::empty_branch(env.branch.short()));
+                    }
+                    Err(no_branch(&env.branch, repo))
+                }
+            };
+            survey.environments.push(surveyed);
+        }
+        survey.external = external::Findings::gather(ground, &survey.environments);
+        survey
+    }
+
+    /// Commits that it needs and that no followed ref reaches.
+    pub fn commits(&self) -> BTreeSet<Sha> {
+        let landed =
+            self.environments.iter().flatten().flat_map(|env| env.landed.missing.iter().chain(&env.landed.proposal));
+        landed.copied().chain(self.external.heads()).collect()
+    }
+
+    /// The release to propose, where that is our job.
+    fn newest_release(&mut self, ground: Ground, earlier: &Self) -> Result<Option<Sha>, Blocker> {
+        let Ground { pipeline, repo, refs, git, .. } = ground;
+        let tip_of = |branch| refs.resolve(branch).map(|tip| tip.target.commit).ok_or_else(|| no_branch(branch, repo));
+        match (&pipeline.origin, pipeline.environments.first()) {
+            (Origin::Source(branch), _) => tip_of(branch).map(Some),
+            (Origin::FirstFolder, Some(first)) => {
+                let changed = |step: Step| first.scope.differs(git, step.parent, step.commit);
+                let found = LastChange::find(git, tip_of(&first.branch)?, earlier.first_folder, changed);
+                self.first_folder = Some(found.map_err(|error| unreadable(&first.name, &error))?);
+                Ok(self.first_folder.map(|change| change.commit))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// One environment in its repository.
+pub struct Place<'a> {
+    pub pipeline: &'a Pipeline,
+    pub env: &'a Environment,
+    pub repo: &'a CloneUrl,
+    pub refs: &'a Refs,
+    pub git: &'a dyn Git,
+}
+
+impl Place<'_> {
+    fn survey(
+        &self,
+        index: usize,
+        tip: Tip,
+        release: &Result<Option<Sha>, Blocker>,
+        earlier: Option<&Surveyed>,
+    ) -> Result<Surveyed, GitError> {
+        let (git, env, commit) = (self.git, self.env, tip.target.commit);
+        let read_paths: Vec<_> = env.paths.iter().chain(Some(&env.scope.root).filter(|root| !root.is_root())).collect();
+        let entries_at = |commit| read_paths.iter().map(move |path| Folder::root(git, commit)?.entry(git, path));
+        let read = LastChange::find(git, commit, earlier.map(|earlier| earlier.read), |step| {
+            let now: Vec<_> = entries_at(step.commit).collect::<Result<_, _>>()?;
+            let before = step.parent.map(|parent| entries_at(parent).collect::<Result<Vec<_>, _>>()).transpose()?;
+            Ok(read_paths.is_empty() || before != Some(now))
+        })?;
+        let missing_path = read_paths.iter().zip(entries_at(commit)).find(|(_, entry)| *entry == Ok(None));
+        let written = LastChange::find(git, commit, earlier.map(|earlier| earlier.written), |step| {
+            env.scope.differs(git, step.parent, step.commit)
+        })?;
+
+        let next = self.commit_of(env.next());
+        let unchanged =
+            earlier.filter(|earlier| earlier.written.commit == written.commit && earlier.landed.missing.is_empty());
+        let landed = match unchanged.filter(|earlier| earlier.next == next) {
+            Some(earlier) => earlier.landed.clone(),
+            None => landed::find(self, written.commit, next)?,
+        };
+        let proposed = match release {
+            Err(blocker) => Proposed::Unusable(blocker.clone()),
+            Ok(Some(release)) if !self.pipeline.takes_proposals(index) => self.where_releases_start(*release)?,
+            Ok(None) if tip.branch().is_none() => Proposed::Nothing,
+            Ok(Some(_)) if tip.branch().is_none() => Proposed::Unusable(not_a_branch(env)),
+            Ok(Some(release)) => propose::from_release(self, commit, &landed, *release)?,
+            Ok(None) => hydrated::read(self, commit, &landed)?,
+        };
+        let (shown_active, shown_proposed) = history::sides(self, read.commit, landed.proposal, &proposed)?;
+        let history = match unchanged {
+            Some(earlier) => earlier.history.clone(),
+            None => history::read(self, written.commit)?.into(),
+        };
+        let missing_path = missing_path.map(|(path, _)| (*path).clone());
+        Ok(Surveyed { tip, read, written, missing_path, proposed, shown_active, shown_proposed, history, next, landed })
+    }
+
+    fn where_releases_start(&self, release: Sha) -> Result<Proposed, GitError> {
+        let metadata = Metadata::of_commit(self.git, release, self.repo.web())?;
+        Ok(Proposed::Is(Box::new(Proposal { commit: release, release, metadata, note: None, landing: Landing::Live })))
+    }
+
+    pub fn folder(&self, commit: Sha) -> Result<Folder, GitError> {
+        self.env.scope.folder(self.git, commit)
+    }
+
+    fn folder_or_empty(&self, commit: Option<Sha>) -> Result<Folder, GitError> {
+        commit.map_or(Ok(Folder::default()), |commit| self.folder(commit))
+    }
+
+    fn commit_of(&self, branch: &Branch) -> Option<Sha> {
+        self.refs.resolve(branch).map(|tip| tip.target.commit)
+    }
+
+    /// The release of a proposal that we wrote.
+    pub fn own_release(&self, commit: Sha) -> Result<Option<Sha>, GitError> {
+        Ok(Trailers::of(&self.git.commit(commit)?.message).sha(trailers::RELEASE))
+    }
+
+    /// The file that we add to a source branch's. It alone is never worth a pull request.
+    fn is_own_metadata(&self, path: &RepoPath) -> bool {
+        matches!(self.pipeline.origin, Origin::Source(_)) && *path == metadata::file_path()
+    }
+}
+
+fn no_branch(branch: &Branch, repo: &CloneUrl) -> Blocker {
+    let message = format!("{} has no branch or tag {branch}", repo.web());
+    Blocker::new(
+        Reason::BranchMissing,
+        branch,
+        message,
+        "Push the branch, or correct its name in the PromotionStrategy",
+    )
+}
+
+fn not_a_branch(env: &Environment) -> Blocker {
+    let message = format!("{} is a tag, and a pull request can only go into a branch", env.branch);
+    Blocker::new(Reason::InvalidSpec, &env.name, message, "Give the environment a branch")
+}
+
+pub fn unreadable(subject: &str, error: &GitError) -> Blocker {
+    let remedy = match error {
+        GitError::Refused(_) => "Push a commit that is within the limit",
+        GitError::Missing(_) | GitError::Damaged(_) => {
+            "It is being fetched again; if this lasts, check the space under TMPDIR"
+        }
+    };
+    let message = format!("The commits of {subject} cannot be read");
+    Blocker::new(Reason::GitUnreadable, subject, message, remedy).with_detail(&error.to_string())
+}

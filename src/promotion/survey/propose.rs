@@ -1,0 +1,126 @@
+//! Writes proposals as a hydrator would, from a source branch or from the first environment's folder.
+//!
+//! A release that changes nothing for an environment gets no commit there: the last proposal stands for it.
+
+use super::{
+    Place, Proposal, Proposed,
+    landed::{self, Landed},
+    landing,
+};
+use crate::{
+    model::{Blocker, Content, GitError, NewCommit, Push, Reason, RepoPath, Sha},
+    promotion::{
+        metadata::{self, Metadata},
+        pipeline::Origin,
+        trailers::{self, Trailers},
+        tree::{Change, Folder},
+    },
+};
+
+pub fn from_release(place: &Place, tip: Sha, landed: &Landed, release: Sha) -> Result<Proposed, GitError> {
+    let (git, env) = (place.git, place.env);
+    let (source, metadata) = (source_folder(place, release)?, Metadata::of_commit(git, release, place.repo.web())?);
+    if let Some(fault) = missing_from_source(place, source, release)? {
+        return Ok(Proposed::Unusable(fault));
+    }
+    let next = place.commit_of(env.next());
+    let mut previous = None;
+    for commit in next.into_iter().chain(landed.proposal) {
+        if place.own_release(commit)?.is_some() {
+            previous = Some(commit);
+            break;
+        }
+        if Some(commit) == next && git.merge_bases(tip, commit)? != [commit] {
+            return Ok(Proposed::Unusable(foreign(place, commit)));
+        }
+    }
+    let parent = previous.unwrap_or(tip);
+    let mut changes = env.scope.changes(git, place.folder(parent)?, source)?;
+    changes.retain(|change| !place.is_own_metadata(&change.path));
+    match previous {
+        Some(commit) if !changes.iter().any(|change| concerns(place, change)) => {
+            let last = match landed.proposal {
+                Some(last) => Some(last),
+                None => before_any_landed(place, tip, commit, release)?,
+            };
+            let last = landed::silently(place, landed, last, commit)?.or(last);
+            let landing = landing::work_out(place, tip, last, commit, release)?;
+            Ok(Proposed::Is(Box::new(Proposal { commit, release, metadata, note: None, landing })))
+        }
+        _ => {
+            let commit = commit(place, parent, changes, &metadata);
+            Ok(Proposed::ToWrite(Push { branch: env.next().to_string(), replaces: next, commit }))
+        }
+    }
+}
+
+/// The folder whose files the environment is to have.
+fn source_folder(place: &Place, release: Sha) -> Result<Folder, GitError> {
+    let from = if place.pipeline.origin == Origin::FirstFolder { &place.pipeline.environments[0] } else { place.env };
+    from.scope.folder(place.git, release)
+}
+
+/// A mistyped path would make every release look like one that changes nothing, or that removes everything.
+fn missing_from_source(place: &Place, source: Folder, release: Sha) -> Result<Option<Blocker>, GitError> {
+    let (git, scope) = (place.git, &place.env.scope);
+    let refuse = |message: String, remedy| Some(Blocker::new(Reason::InvalidSpec, &place.env.name, message, remedy));
+    let Origin::Source(branch) = &place.pipeline.origin else {
+        let is_empty = scope.changes(git, Folder::default(), source)?.is_empty();
+        let message = format!("promoteFiles matches no file in {}", place.pipeline.environments[0].scope.root);
+        return Ok(refuse(message, "Name files as they are called inside that folder").filter(|_| is_empty));
+    };
+    for path in place.env.paths.iter().chain([&scope.root]) {
+        if Folder::root(git, release)?.entry(git, path)?.is_none() {
+            return Ok(refuse(
+                format!("{path} does not exist on {branch}"),
+                "Correct the environment's paths or activePath",
+            ));
+        }
+    }
+    Ok(None)
+}
+
+fn concerns(place: &Place, change: &Change) -> bool {
+    let (paths, path) = (&place.env.paths, place.env.scope.root.join(&change.path));
+    place.pipeline.origin == Origin::FirstFolder || paths.is_empty() || paths.iter().any(|read| read.contains(&path))
+}
+
+/// What an environment held before we first proposed to it stands in for a proposal that landed. Under a source
+/// branch only what it took from that branch does: the rest is its own, and is not overwritten unasked.
+fn before_any_landed(place: &Place, tip: Sha, proposal: Sha, release: Sha) -> Result<Option<Sha>, GitError> {
+    let other = if place.pipeline.origin == Origin::FirstFolder { proposal } else { release };
+    Ok(place.git.merge_bases(tip, other)?.first().copied())
+}
+
+fn foreign(place: &Place, commit: Sha) -> Blocker {
+    let (branch, commit) = (place.env.next(), commit.short());
+    Blocker::new(
+        Reason::ForeignProposal,
+        branch,
+        format!("Greenlight writes {branch}, yet a hydrator or a person pushed {commit} to it"),
+        format!(
+            "Stop what writes there and delete {branch}, or remove sourceBranch and promoteFiles to promote what it proposes"
+        ),
+    )
+}
+
+fn commit(place: &Place, parent: Sha, changes: Vec<Change>, metadata: &Metadata) -> NewCommit {
+    let mut edits: Vec<(RepoPath, Content)> =
+        changes.into_iter().map(|change| (change.path, change.new.into())).collect();
+    if place.is_own_metadata(&metadata::file_path()) {
+        edits.push((metadata::file_path(), Content::Text(metadata.to_json())));
+    }
+    // The source's own subject stays out: on a default branch, a host would act on "closes #1" in it again.
+    let subject = format!("Propose {} for {}", metadata.release.short(), place.env.name);
+    NewCommit {
+        parents: vec![parent],
+        edits: edits.into_iter().map(|(path, content)| (place.env.scope.root.join(&path), content)).collect(),
+        message: Trailers::default().with(trailers::RELEASE, metadata.release).after(&subject),
+    }
+}
+
+/// A branch with no files: it exists, and deploys nothing until a promotion has passed its gates.
+pub fn empty_branch(name: &str) -> Push {
+    let commit = NewCommit { parents: Vec::new(), edits: Vec::new(), message: format!("Start {name}\n") };
+    Push { branch: name.into(), replaces: None, commit }
+}

@@ -1,0 +1,87 @@
+//! Predicts what a host's three-way merge would do, and declines to where hosts could differ.
+//!
+//! Hosts merge lines, follow renamed files and move files into renamed folders, each in its own way. Wherever one
+//! of those could come into play the answer is "cannot tell", and the promotion takes a head that we built.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    model::{Entry, Git, GitError, Mode, RepoPath, Sha},
+    promotion::tree::{Change, Folder, folders_of},
+};
+
+/// Larger files are never merged line by line: they count as conflicting.
+const MAX_MERGED_BYTES: usize = 8 << 20;
+
+/// What paths become, from the repository's root.
+pub type Edits = BTreeMap<RepoPath, Option<Entry>>;
+
+/// What merging `head` would change in `tip`, if that is certain.
+pub fn merge(git: &dyn Git, tip: Sha, head: Sha) -> Result<Option<Edits>, GitError> {
+    let [base] = git.merge_bases(tip, head)?[..] else { return Ok(None) };
+    let base = Folder::root(git, base)?;
+    let (ours, theirs) = (Side::since(git, base, tip)?, Side::since(git, base, head)?);
+    if ours.could_disturb(git, &theirs)? || theirs.could_disturb(git, &ours)? {
+        return Ok(None);
+    }
+    let new = theirs.changes.into_iter().filter(|(path, _)| !ours.changes.contains_key(path));
+    Ok(Some(new.map(|(path, change)| (path, change.new)).collect()))
+}
+
+struct Side {
+    root: Folder,
+    changes: BTreeMap<RepoPath, Change>,
+}
+
+impl Side {
+    fn since(git: &dyn Git, base: Folder, commit: Sha) -> Result<Self, GitError> {
+        let root = Folder::root(git, commit)?;
+        let changes = base.changes(git, root)?.into_iter().map(|change| (change.path.clone(), change)).collect();
+        Ok(Self { root, changes })
+    }
+
+    fn could_disturb(&self, git: &dyn Git, other: &Self) -> Result<bool, GitError> {
+        let mut folders = BTreeSet::new();
+        for (path, change) in &self.changes {
+            // A file that both sides removed may have been renamed by either.
+            if other.changes.get(path).is_some_and(|theirs| theirs.new != change.new || change.new.is_none()) {
+                return Ok(true);
+            }
+            if change.old.is_none() {
+                folders.extend(folders_of(path));
+            }
+        }
+        // We added a file to a folder that the other side turned into a file, or removed and perhaps renamed.
+        let emptied: BTreeSet<_> = other
+            .changes
+            .values()
+            .filter(|change| change.new.is_none())
+            .flat_map(|change| folders_of(&change.path))
+            .collect();
+        for folder in folders {
+            let is_gone = || Ok(other.root.entry(git, &folder)?.is_none_or(|entry| entry.mode != Mode::Folder));
+            if other.changes.contains_key(&folder) || (emptied.contains(&folder) && is_gone()?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Whether `file` already has `change`: merging the change into it would be clean and alter nothing.
+pub fn has_change(git: &dyn Git, file: Option<Entry>, change: &Change) -> Result<bool, GitError> {
+    if file == change.new {
+        return Ok(true);
+    }
+    let (Some(old), Some(new), Some(file)) = (change.old, change.new, file) else { return Ok(false) };
+    let is_text_file = |entry: &Entry| matches!(entry.mode, Mode::File | Mode::Executable);
+    if ![old, new, file].iter().all(is_text_file) || (old.mode != new.mode && file.mode != new.mode) {
+        return Ok(false);
+    }
+    let read = |entry: Entry| match git.blob(entry.id, MAX_MERGED_BYTES) {
+        Err(GitError::Refused(_)) => Ok(None),
+        bytes => bytes.map(|bytes| Some(bytes).filter(|bytes| !bytes.contains(&0))),
+    };
+    let (Some(old), Some(new), Some(file)) = (read(old)?, read(new)?, read(file)?) else { return Ok(false) };
+    Ok(diffy::merge_bytes(&old, &file, &new).is_ok_and(|merged| merged == file))
+}

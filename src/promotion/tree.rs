@@ -1,0 +1,90 @@
+//! Looks into trees and compares them. Equal folders are never opened, so the cost follows what differs.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::model::{Entry, Git, GitError, Mode, RepoPath, Sha, Tree};
+
+const MAX_DEPTH: usize = 128;
+/// A few small trees can name each other into billions of paths.
+const MAX_DIFFERING_PATHS: usize = 500_000;
+
+/// A file that differs between two folders. At least one side has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: RepoPath,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+/// A folder's content. One that does not exist is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Folder(Option<Sha>);
+
+impl Folder {
+    pub fn root(git: &dyn Git, commit: Sha) -> Result<Self, GitError> {
+        Ok(Self(Some(git.commit(commit)?.tree)))
+    }
+
+    pub fn at(git: &dyn Git, commit: Sha, path: &RepoPath) -> Result<Self, GitError> {
+        Ok(Self::of(Self::root(git, commit)?.entry(git, path)?))
+    }
+
+    fn of(entry: Option<Entry>) -> Self {
+        Self(entry.filter(|entry| entry.mode == Mode::Folder).map(|entry| entry.id))
+    }
+
+    fn open(self, git: &dyn Git) -> Result<Arc<Tree>, GitError> {
+        self.0.map_or_else(|| Ok(Arc::default()), |id| git.tree(id))
+    }
+
+    /// The file or folder at `path`.
+    pub fn entry(self, git: &dyn Git, path: &RepoPath) -> Result<Option<Entry>, GitError> {
+        let start = self.0.map(|id| Entry { mode: Mode::Folder, id });
+        path.names().try_fold(start, |folder, name| Ok(Self::of(folder).open(git)?.get(name).copied()))
+    }
+
+    /// What is at `path`, unless that is a folder.
+    pub fn file(self, git: &dyn Git, path: &RepoPath) -> Result<Option<Entry>, GitError> {
+        Ok(as_file(self.entry(git, path)?))
+    }
+
+    /// The files that differ in `new`, with paths from this folder.
+    pub fn changes(self, git: &dyn Git, new: Self) -> Result<Vec<Change>, GitError> {
+        let mut changes = Vec::new();
+        let mut waiting = vec![(RepoPath::default(), self, new, 0)];
+        let mut visited = 0;
+        while let Some((folder, old, new, depth)) = waiting.pop() {
+            if old == new {
+                continue;
+            }
+            let (old, new) = (old.open(git)?, new.open(git)?);
+            for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+                let (old, new) = (old.get(name).copied(), new.get(name).copied());
+                if old == new {
+                    continue;
+                }
+                visited += 1;
+                if visited > MAX_DIFFERING_PATHS || depth > MAX_DEPTH {
+                    let limits = format!("{MAX_DIFFERING_PATHS} paths or {MAX_DEPTH} levels of folders");
+                    return Err(GitError::Refused(format!("two commits differ in more than {limits}")));
+                }
+                let path = folder.child(name);
+                waiting.push((path.clone(), Self::of(old), Self::of(new), depth + 1));
+                if as_file(old) != as_file(new) {
+                    changes.push(Change { path, old: as_file(old), new: as_file(new) });
+                }
+            }
+        }
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+}
+
+fn as_file(entry: Option<Entry>) -> Option<Entry> {
+    entry.filter(|entry| entry.mode != Mode::Folder)
+}
+
+/// The folders that hold `path`, nearest first, without the root.
+pub fn folders_of(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
+    std::iter::successors(path.parent(), RepoPath::parent).filter(|folder| !folder.is_root())
+}
