@@ -9,4 +9,5 @@ pub mod git;
 pub mod http;
 pub mod model;
 pub mod promotion;
+pub mod publish;
 pub mod template;

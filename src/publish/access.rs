@@ -1,0 +1,186 @@
+//! One credential's dealings with one repository: its refs, its poll and its failures.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{
+    attempt::{Attempt, Setback},
+    call::{Call, Task},
+    poll::Poll,
+};
+use crate::model::{HostFault, Moment, NOTES_REF, Refs, Sha};
+
+#[derive(Default)]
+pub struct Access {
+    pub owners: usize,
+    /// The refs and commits that its owners need, each with the number of owners that do.
+    pub followed: Tally<String>,
+    pub commits: Tally<Sha>,
+    /// How many owners expect a push.
+    pub expecting: usize,
+    pub poll: Poll,
+    pub reading: Option<Reading>,
+    pub read: Option<Read>,
+    /// How many reads have begun.
+    pub serial: u64,
+    /// Something has happened that the refs may not show yet, so nothing is written on their strength.
+    pub is_stale: bool,
+    pub attempts: BTreeMap<Task, Attempt>,
+    standing: Standing,
+}
+
+/// A read of the refs that is under way.
+pub struct Reading {
+    /// Only the clock asked for it.
+    is_routine: bool,
+    /// Webhooks that arrived meanwhile. The answer may already show them.
+    hints: BTreeMap<String, Option<Sha>>,
+}
+
+pub struct Read {
+    pub serial: u64,
+    pub ended: Moment,
+    pub names: Arc<BTreeSet<String>>,
+    pub refs: Arc<Refs>,
+    pub unavailable: Arc<BTreeSet<Sha>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Standing {
+    #[default]
+    Untried,
+    Accepted,
+    /// The host has never let it in, so it has no say in checks that others post.
+    Rejected,
+}
+
+pub struct Tally<T>(BTreeMap<T, usize>);
+
+impl<T> Default for Tally<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Ord + Clone> Tally<T> {
+    pub fn replace(&mut self, old: &BTreeSet<T>, new: &BTreeSet<T>) {
+        for item in new.difference(old) {
+            *self.0.entry(item.clone()).or_default() += 1;
+        }
+        for item in old.difference(new) {
+            match self.0.get_mut(item) {
+                Some(count) if *count > 1 => *count -= 1,
+                _ => _ = self.0.remove(item),
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Access {
+    pub fn counts(&self) -> bool {
+        self.standing != Standing::Rejected
+    }
+
+    pub fn retry_at(&self, task: &Task) -> Moment {
+        self.attempts.get(task).map_or(Moment::default(), |attempt| attempt.retry_at)
+    }
+
+    pub fn demand_refs(&mut self) {
+        self.is_stale = true;
+        self.poll.demand();
+    }
+
+    pub fn hint_moved(&mut self, name: String, to: Option<Sha>, now: Moment) {
+        let is_default = self.read.as_ref().is_some_and(|read| read.refs.default_branch.as_ref() == Some(&name));
+        if !(self.followed.0.contains_key(&name) || is_default && self.followed.0.contains_key("HEAD")) {
+            return;
+        }
+        if let Some(reading) = &mut self.reading {
+            reading.hints.insert(name, to);
+            return;
+        }
+        let target = self.read.as_ref().and_then(|read| read.refs.targets.get(&name));
+        if to != target.map(|target| target.id) && to != target.map(|target| target.commit) {
+            self.poll.hint(now);
+        }
+    }
+
+    pub fn sync_call(&self) -> Call {
+        Call::Sync {
+            refs: Arc::new(self.followed.0.keys().cloned().collect()),
+            commits: self.commits.0.keys().copied().collect(),
+        }
+    }
+
+    pub fn begin_read(&mut self) {
+        self.serial += 1;
+        self.reading = Some(Reading { is_routine: self.poll.start(), hints: BTreeMap::new() });
+    }
+
+    /// Takes in an answer, and returns the full names of the refs that moved.
+    pub fn end_read(
+        &mut self,
+        names: Arc<BTreeSet<String>>,
+        refs: Refs,
+        unavailable: BTreeSet<Sha>,
+        now: Moment,
+    ) -> BTreeSet<String> {
+        let before = self.read.take().map(|read| read.refs).unwrap_or_default();
+        let all = before.targets.keys().chain(refs.targets.keys());
+        let mut moved: BTreeSet<_> =
+            all.filter(|&name| before.targets.get(name) != refs.targets.get(name)).cloned().collect();
+        if before.default_branch != refs.default_branch
+            || refs.default_branch.as_ref().is_some_and(|name| moved.contains(name))
+        {
+            moved.insert("HEAD".into());
+        }
+        self.read = Some(Read {
+            serial: self.serial,
+            ended: now,
+            names,
+            refs: Arc::new(refs),
+            unavailable: Arc::new(unavailable),
+        });
+        self.is_stale = self.poll.is_demanded();
+        self.poll.done(now);
+        if !moved.is_empty() {
+            self.poll.expecting = self.poll.expecting.and(Some(now));
+        }
+        if let Some(reading) = self.reading.take() {
+            // A branch moved and no webhook said so.
+            self.poll.has_webhooks &=
+                !(reading.is_routine && reading.hints.is_empty() && moved.iter().any(|name| name != NOTES_REF));
+            for (name, to) in reading.hints {
+                self.hint_moved(name, to, now);
+            }
+        }
+        moved
+    }
+
+    /// Records how a task went. Returns whether that is news to those who want it.
+    pub fn conclude(&mut self, task: &Task, setback: Option<Setback>, began: Moment, now: Moment) -> bool {
+        let earlier = self.attempts.remove(task);
+        let Some(setback) = setback else {
+            self.standing = Standing::Accepted;
+            return earlier.is_some();
+        };
+        let attempt = Attempt::after(earlier.as_ref(), setback, began, now);
+        let is_shut_out = attempt
+            .error()
+            .is_some_and(|error| matches!(error.fault, HostFault::Denied | HostFault::NotFound | HostFault::Untrusted));
+        if is_shut_out && self.standing == Standing::Untried {
+            self.standing = Standing::Rejected;
+        }
+        let is_news = earlier.is_none_or(|earlier| {
+            earlier.setback != attempt.setback || earlier.is_worth_naming() != attempt.is_worth_naming()
+        });
+        self.attempts.insert(task.clone(), attempt);
+        is_news
+    }
+}

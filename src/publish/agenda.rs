@@ -1,0 +1,219 @@
+//! Chooses a repository's next calls.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{
+    access::Access,
+    board::REWORDING_DELAY,
+    call::{Call, Credential, Priority, Slot, Task},
+    desk::{Desk, Held, Progress},
+};
+use crate::model::{Action, ActionId, CheckId, Merge, Moment};
+
+/// A merge starts within this long of reading the refs, or they are read again.
+const REFS_STAY_FRESH: Duration = Duration::from_secs(1);
+/// A person can point a pull request at another base, so one not heard of for this long is read before it merges.
+const PULL_STAYS_FRESH: Duration = Duration::from_secs(5);
+
+/// The longest that a withdrawal waits for the refs after a merge.
+const CATCHING_UP: Duration = Duration::from_secs(1);
+
+/// A call that could start.
+#[derive(Clone, Debug)]
+pub struct Ready {
+    pub credential: Credential,
+    pub task: Task,
+    pub call: Call,
+    pub slot: Slot,
+    pub priority: Priority,
+}
+
+/// Collects the most urgent call that is due, and when the first of the others will be.
+struct Agenda {
+    now: Moment,
+    best: Option<Ready>,
+    wake_at: Option<Moment>,
+}
+
+impl Agenda {
+    fn is_due(&mut self, at: Moment) -> bool {
+        if at > self.now {
+            self.wake_at = Some(self.wake_at.map_or(at, |earlier| earlier.min(at)));
+        }
+        at <= self.now
+    }
+
+    fn offer(&mut self, credential: &Credential, task: Task, priority: Priority, call: impl FnOnce() -> Call) {
+        if self.best.as_ref().is_none_or(|best| priority < best.priority) {
+            let call = call();
+            let only_reads =
+                matches!(call, Call::ReadChecks(_) | Call::ListPulls | Call::ListEndedPulls | Call::ReadPull(_));
+            // A merge's last read of the refs holds the write slot, so that the merge follows it at once.
+            let slot = if only_reads { Slot::Read } else { Slot::Write };
+            self.best = Some(Ready { credential: credential.clone(), task, call, slot, priority });
+        }
+    }
+}
+
+impl<O: Ord + Clone> Desk<O> {
+    /// Adds to `woken` those whose trouble with a check has ended without a call.
+    pub fn agenda(&mut self, now: Moment, woken: &mut BTreeSet<O>) -> (Vec<Ready>, Option<Moment>) {
+        let mut agenda = Agenda { now, best: None, wake_at: None };
+        let mut ready = Vec::new();
+        for (credential, access) in self.accesses.iter().filter(|(_, access)| !access.followed.is_empty()) {
+            if access.reading.is_none() && agenda.is_due(access.poll.due_at().max(access.retry_at(&Task::Sync))) {
+                let priority = if access.is_stale { Priority::BeforeMerge } else { Priority::Routine };
+                ready.push(Ready {
+                    credential: credential.clone(),
+                    task: Task::Sync,
+                    call: access.sync_call(),
+                    slot: Slot::Read,
+                    priority,
+                });
+            }
+            if agenda.is_due(self.pull_poll.due_at().max(access.retry_at(&Task::ListPulls))) {
+                agenda.offer(credential, Task::ListPulls, Priority::Routine, || Call::ListPulls);
+            }
+        }
+        let unposted = self.offer_checks(&mut agenda, woken);
+        for held in self.actors.iter().filter_map(|owner| self.held.get(owner)) {
+            for action in &held.claim.wants.actions {
+                self.offer_action(held, action, &unposted, &mut agenda);
+            }
+        }
+        ready.extend(agenda.best.filter(|_| !self.is_busy));
+        (ready, agenda.wake_at)
+    }
+
+    pub fn start(&mut self, ready: &Ready) {
+        self.is_busy |= ready.task != Task::Sync || ready.slot == Slot::Write;
+        if matches!(ready.call, Call::OpenPull(_) | Call::ClosePull(..) | Call::Merge(_) | Call::Push(_)) {
+            self.echoes = Some(Vec::new());
+        }
+        match (&ready.task, self.accesses.get_mut(&ready.credential)) {
+            (Task::Sync, Some(access)) => access.begin_read(),
+            (Task::ListPulls, _) => _ = self.pull_poll.start(),
+            _ => {}
+        }
+    }
+
+    /// Returns the checks whose state the host does not show yet.
+    fn offer_checks(&mut self, agenda: &mut Agenda, woken: &mut BTreeSet<O>) -> BTreeSet<CheckId> {
+        let (mut heads, mut awaited) = (BTreeSet::new(), BTreeSet::new());
+        for held in self.actors.iter().filter_map(|owner| self.held.get(owner)) {
+            for head in held.merge_heads() {
+                heads.insert(head);
+                awaited.extend(held.claim.wants.checks.keys());
+            }
+        }
+        // What a head's checks rest on is shown before they are.
+        let mut unsettled = self.board.unsettled();
+        unsettled.sort_by_key(|id| heads.contains(&id.sha));
+        // Argo CD can see our merge before we do. Its move to the new commit is no reason to fault the old one.
+        let is_catching_up = self.accesses.values().any(|access| access.is_stale);
+        let caught_up = self.merged_at.filter(|_| is_catching_up).map(|at| at + CATCHING_UP).unwrap_or_default();
+        let mut unposted = BTreeSet::new();
+        for id in unsettled {
+            let counts = |credential: &Credential| self.accesses.get(credential).is_some_and(Access::counts);
+            let task = Task::Check(id.clone());
+            let Some(mut need) = self.board.need(&id, counts, agenda.now) else {
+                if self.accesses.values_mut().filter_map(|access| access.attempts.remove(&task)).count() > 0 {
+                    woken.extend(self.board.wanters(id.sha).cloned());
+                }
+                continue;
+            };
+            if need.priority == Priority::Withdrawal {
+                need.not_before = caught_up;
+            }
+            if need.priority == Priority::Routine && awaited.contains(&id) {
+                need.priority = Priority::BeforeMerge;
+            }
+            let retry_at = |credential| self.accesses.get(credential).map(|access| access.retry_at(&task));
+            let mut credentials = need.credentials.iter();
+            if let Some(credential) = credentials
+                .find(|&credential| retry_at(credential).is_some_and(|at| agenda.is_due(at.max(need.not_before))))
+            {
+                agenda.offer(credential, task, need.priority, || need.call);
+            }
+            unposted.extend(Some(id).filter(|_| need.priority != Priority::Rewording));
+        }
+        unposted
+    }
+
+    fn offer_action(&self, held: &Held, action: &Action, unposted: &BTreeSet<CheckId>, agenda: &mut Agenda) {
+        let (id, credential) = (action.id(), &held.credential);
+        let (Some(access), Some(&progress)) = (self.accesses.get(credential), held.progress.get(&id)) else { return };
+        let (task, now) = (Task::Action(id), agenda.now);
+        let is_behind = access.is_stale || self.pull_poll.is_demanded();
+        if !agenda.is_due(access.retry_at(&task)) {
+            return;
+        }
+        match action {
+            Action::Merge(merge) => {
+                let is_posted = !held.claim.wants.checks.keys().any(|check| unposted.contains(check));
+                if is_posted && !self.pull_poll.is_demanded() {
+                    self.offer_merge(credential, access, merge, progress, agenda);
+                }
+            }
+            Action::Push(_) | Action::Open(_) if is_behind => {}
+            Action::Push(_) => {
+                agenda.offer(credential, task, Priority::Routine, || self.pushes(credential, access, now))
+            }
+            Action::Open(pull) => agenda.offer(credential, task, Priority::Routine, || Call::OpenPull(pull.clone())),
+            Action::Read(number) => agenda.offer(credential, task, Priority::Routine, || Call::ReadPull(*number)),
+            Action::ReadEnded => agenda.offer(credential, task, Priority::Routine, || Call::ListEndedPulls),
+            Action::Close(number, text) => {
+                agenda.offer(credential, task, Priority::Routine, || Call::ClosePull(*number, text.clone()))
+            }
+            Action::Edit(number, text) => {
+                let is_rewording =
+                    self.pulls.by_number.get(number).is_some_and(|pull| pull.text.proposal() == text.proposal());
+                let (priority, delay) = if is_rewording {
+                    (Priority::Rewording, REWORDING_DELAY)
+                } else {
+                    (Priority::Routine, Duration::ZERO)
+                };
+                if agenda.is_due(progress.since + delay) {
+                    agenda.offer(credential, task, priority, || Call::EditPull(*number, text.clone()));
+                }
+            }
+        }
+    }
+
+    /// A merge's turn: the pull request is read, then the refs. Each answer wakes the owner, so the merge that
+    /// follows is one that was decided again on them.
+    fn offer_merge(
+        &self,
+        credential: &Credential,
+        access: &Access,
+        merge: &Merge,
+        progress: Progress,
+        agenda: &mut Agenda,
+    ) {
+        let task = Task::Action(ActionId::Merge(merge.pull, merge.head));
+        if self.pulls_seen.get(&merge.pull).is_none_or(|&seen| seen + PULL_STAYS_FRESH < progress.since) {
+            return agenda.offer(credential, task, Priority::BeforeMerge, || Call::ReadPull(merge.pull));
+        }
+        if access.reading.is_some() || access.is_stale {
+            return;
+        }
+        let read = access.read.as_ref().filter(|read| read.serial > progress.after_serial);
+        if read.is_some_and(|read| !agenda.is_due(read.ended + REFS_STAY_FRESH)) {
+            agenda.offer(credential, task, Priority::Merge, || Call::Merge(merge.clone()));
+        } else {
+            agenda.offer(credential, Task::Sync, Priority::BeforeMerge, || access.sync_call());
+        }
+    }
+
+    /// Every push of one credential that is due goes in one request.
+    fn pushes(&self, credential: &Credential, access: &Access, now: Moment) -> Call {
+        let held =
+            self.actors.iter().filter_map(|owner| self.held.get(owner)).filter(|held| held.credential == *credential);
+        let due = held
+            .flat_map(|held| &held.claim.wants.actions)
+            .filter(|action| access.retry_at(&Task::Action(action.id())) <= now);
+        let mut branches = BTreeSet::new();
+        let pushes = due.filter_map(|action| if let Action::Push(push) = action { Some(push) } else { None });
+        Call::Push(pushes.filter(|push| branches.insert(&push.branch)).cloned().collect())
+    }
+}

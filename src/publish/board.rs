@@ -1,0 +1,168 @@
+//! A repository's checks: who wants what under each name, and what the host shows.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use super::call::{Call, Credential, Priority};
+use crate::model::{CheckId, Footing, Moment, Phase, Sha, ShownCheck, WantedCheck};
+
+/// New words for an unchanged state wait this long, since the state itself usually changes first.
+pub const REWORDING_DELAY: Duration = Duration::from_secs(6);
+
+pub struct Board<O> {
+    checks: BTreeMap<CheckId, Slot<O>>,
+    /// Those that may need a call.
+    unsettled: BTreeSet<CheckId>,
+}
+
+struct Slot<O> {
+    wanted: BTreeMap<O, (Credential, WantedCheck)>,
+    shown: Shown,
+    /// Since when only the words have differed.
+    reworded: Option<Moment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Shown {
+    /// Read before posting, so that a restart or a lost reply posts nothing twice.
+    Unread,
+    /// Nothing, as far as we know. If that is wrong, a post is only a repetition.
+    Absent,
+    Is(ShownCheck),
+}
+
+/// The call that a check needs.
+pub struct Need {
+    pub call: Call,
+    pub priority: Priority,
+    pub not_before: Moment,
+    /// Whose credentials may make it, in order. A success goes out only under those of who wants it.
+    pub credentials: Vec<Credential>,
+}
+
+impl<O> Default for Board<O> {
+    fn default() -> Self {
+        Self { checks: BTreeMap::new(), unsettled: BTreeSet::new() }
+    }
+}
+
+impl<O: Ord + Clone> Board<O> {
+    /// `may_be_shown`: the host may have this check from before.
+    pub fn want(&mut self, id: &CheckId, owner: &O, credential: &Credential, wanted: &WantedCheck, may_be_shown: bool) {
+        let shown = if may_be_shown || wanted.footing == Footing::Resumed { Shown::Unread } else { Shown::Absent };
+        let slot = self.checks.entry(id.clone()).or_insert(Slot { wanted: BTreeMap::new(), shown, reworded: None });
+        slot.wanted.insert(owner.clone(), (credential.clone(), wanted.clone()));
+        self.unsettled.insert(id.clone());
+    }
+
+    pub fn drop_want(&mut self, id: &CheckId, owner: &O) {
+        let Some(slot) = self.checks.get_mut(id) else { return };
+        slot.wanted.remove(owner);
+        if slot.wanted.is_empty() {
+            self.checks.remove(id);
+            self.unsettled.remove(id);
+        } else {
+            self.unsettled.insert(id.clone());
+        }
+    }
+
+    pub fn unsettled(&self) -> Vec<CheckId> {
+        self.unsettled.iter().cloned().collect()
+    }
+
+    /// Whose word counts has changed.
+    pub fn unsettle_all(&mut self) {
+        self.unsettled = self.checks.keys().cloned().collect();
+    }
+
+    pub fn is_wanted(&self, id: &CheckId) -> bool {
+        self.checks.contains_key(id)
+    }
+
+    pub fn is_settled(&self, id: &CheckId) -> bool {
+        !self.unsettled.contains(id)
+    }
+
+    pub fn shown(&self, id: &CheckId) -> Option<&ShownCheck> {
+        match &self.checks.get(id)?.shown {
+            Shown::Is(shown) => Some(shown),
+            Shown::Unread | Shown::Absent => None,
+        }
+    }
+
+    /// Who wants any check on a commit.
+    pub fn wanters(&self, sha: Sha) -> impl Iterator<Item = &O> {
+        let on_commit =
+            self.checks.range(CheckId { sha, name: String::new() }..).take_while(move |(id, _)| id.sha == sha);
+        on_commit.flat_map(|(_, slot)| slot.wanted.keys())
+    }
+
+    /// What it takes for the host to show the worst of what is wanted. Credentials that `count` go before the rest.
+    pub fn need(&mut self, id: &CheckId, counts: impl Fn(&Credential) -> bool, now: Moment) -> Option<Need> {
+        let need = self.checks.get_mut(id).and_then(|slot| slot.need(id, counts, now));
+        if need.is_none() {
+            self.unsettled.remove(id);
+        }
+        need
+    }
+
+    pub fn read(&mut self, sha: Sha, shown: &[ShownCheck]) {
+        let on_commit =
+            self.checks.range_mut(CheckId { sha, name: String::new() }..).take_while(|(id, _)| id.sha == sha);
+        for (id, slot) in on_commit.filter(|(_, slot)| slot.shown == Shown::Unread) {
+            slot.shown = shown.iter().find(|check| check.name == id.name).cloned().map_or(Shown::Absent, Shown::Is);
+        }
+    }
+
+    /// A post ended. Without an answer it may or may not have taken effect.
+    pub fn posted(&mut self, id: &CheckId, shown: Option<ShownCheck>) {
+        if let Some(slot) = self.checks.get_mut(id) {
+            (slot.shown, slot.reworded) = (shown.map_or(Shown::Unread, Shown::Is), None);
+            self.unsettled.insert(id.clone());
+        }
+    }
+}
+
+impl<O> Slot<O> {
+    fn need(&mut self, id: &CheckId, counts: impl Fn(&Credential) -> bool, now: Moment) -> Option<Need> {
+        let wants = self.wanted.values();
+        let (credential, wanted) =
+            wants.max_by_key(|(credential, wanted)| (counts(credential), wanted.rank(), Reverse(&wanted.check)))?;
+        let others = self
+            .wanted
+            .values()
+            .map(|(other, _)| other)
+            .filter(|&other| other != credential && wanted.check.phase != Phase::Success);
+        let credentials = [credential].into_iter().chain(others).cloned().collect();
+        let shown = match &self.shown {
+            Shown::Unread => {
+                return Some(Need {
+                    call: Call::ReadChecks(id.sha),
+                    priority: Priority::Routine,
+                    not_before: now,
+                    credentials,
+                });
+            }
+            Shown::Absent => None,
+            Shown::Is(shown) => Some(shown),
+        };
+        let shown_phase = shown.map(|shown| shown.check.phase);
+        let is_done = match (wanted.footing, shown_phase) {
+            (Footing::Undecided, _)
+            | (Footing::Resumed, Some(Phase::Success))
+            | (Footing::Withdrawn, Some(Phase::Pending)) => true,
+            _ => shown.is_some_and(|shown| shown.check == wanted.check),
+        };
+        self.reworded = (!is_done && shown_phase == Some(wanted.check.phase)).then(|| self.reworded.unwrap_or(now));
+        let (priority, not_before) = match self.reworded {
+            Some(since) => (Priority::Rewording, since + REWORDING_DELAY),
+            None if shown_phase == Some(Phase::Success) => (Priority::Withdrawal, now),
+            None => (Priority::Routine, now),
+        };
+        let call = Call::PostCheck { id: id.clone(), check: wanted.check.clone(), replaces: shown.cloned() };
+        (!is_done).then_some(Need { call, priority, not_before, credentials })
+    }
+}

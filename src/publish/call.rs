@@ -1,0 +1,102 @@
+//! The calls that the publisher asks for, and their answers.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use crate::model::{
+    ActionId, Check, CheckId, CloneUrl, HostError, Merge, MergeOutcome, Moment, NewPull, Pull, PullNumber, PullText,
+    Push, Refs, Sha, ShownCheck,
+};
+
+/// Names a credential. It stays the same when the Secret is rotated.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Credential(pub Arc<str>);
+
+impl fmt::Display for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A repository as one credential reaches it. It has one mirror and one ref poll.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Link {
+    pub url: CloneUrl,
+    pub credential: Credential,
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub link: Link,
+    pub call: Call,
+    pub(super) slot: Slot,
+    pub(super) task: Task,
+    pub(super) began: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// Read these refs, and fetch what they and these commits need.
+    Sync {
+        refs: Arc<BTreeSet<String>>,
+        commits: BTreeSet<Sha>,
+    },
+    ReadChecks(Sha),
+    PostCheck {
+        id: CheckId,
+        check: Check,
+        replaces: Option<ShownCheck>,
+    },
+    ListPulls,
+    ListEndedPulls,
+    ReadPull(PullNumber),
+    OpenPull(NewPull),
+    EditPull(PullNumber, PullText),
+    /// Only if it is still open. The answer is the pull request either way.
+    ClosePull(PullNumber, PullText),
+    Merge(Merge),
+    Push(Vec<Push>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Synced {
+        refs: Refs,
+        unavailable: BTreeSet<Sha>,
+    },
+    Checks(Vec<ShownCheck>),
+    Posted(ShownCheck),
+    Pulls(Vec<Pull>),
+    Pull(Box<Pull>),
+    Merge(MergeOutcome),
+    /// One for each push.
+    Pushed(Vec<Result<Sha, HostError>>),
+}
+
+/// What a call is for. Failures are remembered, and retries spaced, by this.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Task {
+    Sync,
+    ListPulls,
+    Check(CheckId),
+    Action(ActionId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Read,
+    Write,
+}
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// A green that no longer holds.
+    Withdrawal,
+    /// A merge whose refs have just been read.
+    Merge,
+    /// What a merge waits for.
+    BeforeMerge,
+    Routine,
+    /// New words for an unchanged state.
+    Rewording,
+}

@@ -1,0 +1,213 @@
+//! The publisher: makes git hosts match what passes want, and keeps what is known of them.
+//!
+//! It is a state machine with no I/O and no clock. [`Publisher::next`] hands out calls, [`Publisher::finish`] takes
+//! their outcomes, and each call is chosen from the wants as they are at that moment.
+
+mod access;
+mod agenda;
+mod attempt;
+mod board;
+mod call;
+mod desk;
+mod outcome;
+mod poll;
+mod pulls;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use agenda::Ready;
+pub use attempt::{Attempt, Setback};
+use call::Slot;
+pub use call::{Answer, Call, Credential, Job, Link, Task};
+use desk::Desk;
+pub use desk::{Claim, View};
+
+use crate::model::{CheckId, CloneUrl, HostError, HostFault, Moment, PullNumber, PullState, Sha, ShownCheck, Timers};
+
+/// Hosts ask that one credential's writes come one at a time. Reads may overlap.
+const MAX_READS_IN_FLIGHT: usize = 8;
+
+/// What a webhook, or an Application, suggests has happened. It is never believed, only looked into.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    /// A webhook says that a ref, by its full name, is now at this commit, or gone.
+    Moved { name: String, to: Option<Sha> },
+    /// A webhook says that a pull request is now so.
+    Pull { number: PullNumber, state: PullState, draft: bool, base: String, head: Option<Sha> },
+    /// Some ref may have moved.
+    Refs,
+}
+
+/// `O` names whoever wants something: a strategy or a CommitStatus.
+pub struct Publisher<O> {
+    desks: BTreeMap<CloneUrl, Desk<O>>,
+    owners: BTreeMap<O, Link>,
+    lanes: BTreeMap<Credential, Lane>,
+    /// Desks whose next calls must be worked out again.
+    touched: BTreeSet<CloneUrl>,
+    /// Calls that wait for room, with their place in line.
+    ready: BTreeMap<CloneUrl, (u64, Vec<Ready>)>,
+    arrivals: u64,
+    timers: Timers<CloneUrl>,
+    woken: BTreeSet<O>,
+}
+
+/// One credential's calls in flight.
+#[derive(Default)]
+struct Lane {
+    reads: usize,
+    writes: usize,
+    /// The host asked us to wait.
+    paused_until: Moment,
+}
+
+impl Lane {
+    fn count(&mut self, slot: Slot) -> &mut usize {
+        if slot == Slot::Read { &mut self.reads } else { &mut self.writes }
+    }
+
+    fn has_room(&self, slot: Slot, now: Moment) -> bool {
+        self.paused_until <= now && if slot == Slot::Read { self.reads < MAX_READS_IN_FLIGHT } else { self.writes == 0 }
+    }
+}
+
+impl<O> Default for Publisher<O> {
+    fn default() -> Self {
+        Self {
+            desks: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            lanes: BTreeMap::new(),
+            touched: BTreeSet::new(),
+            ready: BTreeMap::new(),
+            arrivals: 0,
+            timers: Timers::default(),
+            woken: BTreeSet::new(),
+        }
+    }
+}
+
+impl<O: Ord + Clone> Publisher<O> {
+    /// Replaces all that `owner` wants.
+    pub fn claim(&mut self, owner: &O, link: &Link, claim: Claim, now: Moment) {
+        if self.owners.get(owner).is_some_and(|held| held != link) {
+            self.release(owner, now);
+        }
+        self.owners.insert(owner.clone(), link.clone());
+        if self.desks.entry(link.url.clone()).or_default().claim(owner, &link.credential, claim, now) {
+            self.touched.insert(link.url.clone());
+        }
+    }
+
+    /// Forgets `owner`. What it posted stays on the host.
+    pub fn release(&mut self, owner: &O, now: Moment) {
+        let Some(link) = self.owners.remove(owner) else { return };
+        if let Some(desk) = self.desks.get_mut(&link.url) {
+            desk.release(owner, now);
+            self.touched.insert(link.url);
+        }
+    }
+
+    pub fn link_of(&self, owner: &O) -> Option<&Link> {
+        self.owners.get(owner)
+    }
+
+    pub fn view(&self, owner: &O) -> Option<View> {
+        self.desk_of(owner)?.view(owner)
+    }
+
+    /// What the host shows for a check that `owner` wants.
+    pub fn shown(&self, owner: &O, id: &CheckId) -> Option<&ShownCheck> {
+        self.desk_of(owner)?.shown(id)
+    }
+
+    /// Whether all that `owner` wants has been done.
+    pub fn is_served(&self, owner: &O) -> bool {
+        self.desk_of(owner).is_none_or(|desk| desk.is_served(owner))
+    }
+
+    pub fn is_in_use(&self, link: &Link) -> bool {
+        self.desks.get(&link.url).is_some_and(|desk| desk.uses(&link.credential))
+    }
+
+    pub fn hint(&mut self, link: &Link, hint: Hint, now: Moment) {
+        self.at(link, |desk| desk.hint(&link.credential, hint, now));
+    }
+
+    /// The credential changed, so what failed is worth trying at once.
+    pub fn retry(&mut self, link: &Link, now: Moment) {
+        self.lanes.entry(link.credential.clone()).or_default().paused_until = now;
+        self.at(link, |desk| desk.retry(&link.credential, now));
+    }
+
+    /// The calls to start now. Plan for all who were woken first, so that no call follows a plan that is out of date.
+    pub fn next(&mut self, now: Moment) -> Vec<Job> {
+        self.touched.extend(self.timers.take_due(now));
+        let mut jobs = Vec::new();
+        loop {
+            for url in std::mem::take(&mut self.touched) {
+                self.review(url, now);
+            }
+            let Some((url, ready)) = self.most_urgent(now) else { return jobs };
+            *self.lanes.entry(ready.credential.clone()).or_default().count(ready.slot) += 1;
+            let link = Link { url, credential: ready.credential.clone() };
+            self.ready.remove(&link.url);
+            self.at(&link, |desk| desk.start(&ready));
+            jobs.push(Job { link, call: ready.call, slot: ready.slot, task: ready.task, began: now });
+        }
+    }
+
+    pub fn finish(&mut self, job: Job, outcome: Result<Answer, HostError>, now: Moment) {
+        let lane = self.lanes.entry(job.link.credential.clone()).or_default();
+        *lane.count(job.slot) -= 1;
+        if let Err(HostError { fault: HostFault::RateLimited(wait), .. }) = outcome {
+            lane.paused_until = now + wait;
+        }
+        if let Some(desk) = self.desks.get_mut(&job.link.url) {
+            self.touched.insert(job.link.url.clone());
+            self.woken.extend(desk.finish(job, outcome, now));
+        }
+    }
+
+    /// Those for whom something has changed since the last call.
+    pub fn take_woken(&mut self) -> BTreeSet<O> {
+        std::mem::take(&mut self.woken)
+    }
+
+    pub fn wake_at(&self) -> Option<Moment> {
+        if self.woken.is_empty() { self.timers.next() } else { Some(Moment::default()) }
+    }
+
+    fn desk_of(&self, owner: &O) -> Option<&Desk<O>> {
+        self.desks.get(&self.owners.get(owner)?.url)
+    }
+
+    fn at(&mut self, link: &Link, change: impl FnOnce(&mut Desk<O>)) {
+        if let Some(desk) = self.desks.get_mut(&link.url) {
+            change(desk);
+            self.touched.insert(link.url.clone());
+        }
+    }
+
+    fn review(&mut self, url: CloneUrl, now: Moment) {
+        let place = self.ready.remove(&url).map(|(place, _)| place);
+        let Some(desk) = self.desks.get_mut(&url) else { return };
+        let (ready, wake_at) = desk.agenda(now, &mut self.woken);
+        let pauses = ready.iter().filter_map(|ready| self.lanes.get(&ready.credential)).map(|lane| lane.paused_until);
+        self.timers.set(url.clone(), pauses.filter(|&until| until > now).chain(wake_at).min());
+        if desk.is_abandoned() {
+            self.desks.remove(&url);
+        } else if !ready.is_empty() {
+            self.arrivals += 1;
+            self.ready.insert(url, (place.unwrap_or(self.arrivals), ready));
+        }
+    }
+
+    fn most_urgent(&self, now: Moment) -> Option<(CloneUrl, Ready)> {
+        let all =
+            self.ready.iter().flat_map(|(url, (place, ready))| ready.iter().map(move |ready| (url, *place, ready)));
+        let fits = |ready: &Ready| self.lanes.get(&ready.credential).is_none_or(|lane| lane.has_room(ready.slot, now));
+        let (url, _, ready) =
+            all.filter(|(.., ready)| fits(ready)).min_by_key(|(_, place, ready)| (ready.priority, *place))?;
+        Some((url.clone(), ready.clone()))
+    }
+}

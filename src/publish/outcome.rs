@@ -1,0 +1,229 @@
+//! Takes in what a call brought, and says whom that concerns.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    access::Access,
+    attempt::Setback,
+    call::{Answer, Call, Credential, Job, Slot, Task},
+    desk::{Desk, Held},
+    pulls,
+};
+use crate::model::{ActionId, HostError, HostFault, MergeOutcome, Moment, Pull, PullState, Pulls};
+
+impl<O: Ord + Clone> Desk<O> {
+    /// Returns the owners to wake.
+    pub fn finish(&mut self, job: Job, outcome: Result<Answer, HostError>, now: Moment) -> BTreeSet<O> {
+        self.is_busy &= job.task == Task::Sync && job.slot == Slot::Read;
+        let (credential, mut woken) = (&job.link.credential, BTreeSet::new());
+        let pulls_before = self.pulls.clone();
+        let results = match outcome {
+            Ok(answer) => self.take_answer(&job, answer, &mut woken, now),
+            Err(error) => self.take_failure(&job, error),
+        };
+        for (task, setback) in results {
+            let Some(access) = self.accesses.get_mut(credential) else { break };
+            let counted = access.counts();
+            let is_news = access.conclude(&task, setback, job.began, now);
+            let serial = access.serial;
+            if counted != access.counts() {
+                self.board.unsettle_all();
+            }
+            match &task {
+                Task::Sync | Task::ListPulls if is_news => woken.extend(self.followers(credential)),
+                Task::Sync | Task::ListPulls => {}
+                Task::Check(id) => woken.extend(self.board.wanters(id.sha).cloned()),
+                Task::Action(id) => {
+                    for owner in &self.actors {
+                        let Some(progress) = self.held.get_mut(owner).and_then(|held| held.progress.get_mut(id)) else {
+                            continue;
+                        };
+                        // Every attempt at a merge gets refs of its own.
+                        progress.after_serial = serial;
+                        woken.insert(owner.clone());
+                    }
+                }
+            }
+        }
+        self.tell_of_pulls(&pulls_before, &mut woken);
+        for (credential, hint) in self.echoes.take_if(|_| !self.is_busy).into_iter().flatten() {
+            self.hint(&credential, hint, now);
+        }
+        self.forget_unused();
+        woken
+    }
+
+    fn take_answer(
+        &mut self,
+        job: &Job,
+        answer: Answer,
+        woken: &mut BTreeSet<O>,
+        now: Moment,
+    ) -> Vec<(Task, Option<Setback>)> {
+        let mut setback = None;
+        match (&job.call, answer) {
+            (Call::Sync { refs: names, .. }, Answer::Synced { refs, unavailable }) => {
+                let Some(access) = self.accesses.get_mut(&job.link.credential) else { return Vec::new() };
+                let (is_recovery, earlier_names) =
+                    (access.attempts.contains_key(&Task::Sync), access.read.as_ref().map(|read| read.names.clone()));
+                let moved = access.end_read(names.clone(), refs, unavailable, now);
+                for (owner, held) in self.held.iter_mut().filter(|(_, held)| held.credential == job.link.credential) {
+                    let claim = &held.claim;
+                    let is_first = !claim.refs.is_empty()
+                        && earlier_names.as_ref().is_none_or(|names| !claim.refs.is_subset(names));
+                    let is_changed = is_first
+                        || is_recovery
+                        || claim.is_unreadable
+                        || !claim.refs.is_disjoint(&moved)
+                        || !claim.lacking.is_empty();
+                    held.revision += u64::from(is_changed);
+                    if is_changed || held.merge_heads().next().is_some() {
+                        woken.insert(owner.clone());
+                    }
+                }
+                self.tell_other_credentials(&job.link.credential, &moved, now);
+            }
+            (Call::ReadChecks(sha), Answer::Checks(shown)) => self.board.read(*sha, &shown),
+            (Call::PostCheck { id, .. }, Answer::Posted(shown)) => self.board.posted(id, Some(shown)),
+            (Call::ListPulls, Answer::Pulls(open)) => {
+                self.pulls_seen = open.iter().map(|pull| (pull.number, job.began)).collect();
+                self.pull_poll.done(now);
+                // Whoever listed them, the list is in.
+                for (_, access) in
+                    self.accesses.iter_mut().filter(|(credential, _)| **credential != job.link.credential)
+                {
+                    access.attempts.remove(&Task::ListPulls);
+                }
+                pulls::record_open(Arc::make_mut(&mut self.pulls), open);
+            }
+            (Call::ListEndedPulls, Answer::Pulls(ended)) => {
+                if pulls::record_ended(Arc::make_mut(&mut self.pulls), ended) {
+                    self.demand_refs();
+                }
+            }
+            (_, Answer::Pull(pull)) => self.record(*pull, now),
+            (Call::Merge(merge), Answer::Merge(outcome)) => match outcome {
+                MergeOutcome::Merged => {
+                    self.merged_at = Some(now);
+                    let merged = self
+                        .pulls
+                        .by_number
+                        .get(&merge.pull)
+                        .map(|pull| Pull { state: PullState::Merged, ..pull.clone() });
+                    merged.into_iter().for_each(|pull| self.record(pull, now));
+                    self.demand_refs();
+                }
+                MergeOutcome::Outdated => {
+                    self.doubt_everything();
+                    setback = Some(Setback::TooEarly);
+                }
+                MergeOutcome::NotYet => setback = Some(Setback::TooEarly),
+                MergeOutcome::Refused(why) => setback = Some(Setback::Forbidden(why)),
+            },
+            (Call::Push(pushes), Answer::Pushed(results)) => {
+                self.demand_refs();
+                let tasks = pushes.iter().map(|push| Task::Action(ActionId::Push(push.branch.clone())));
+                return tasks.zip(results.into_iter().map(|result| result.err().map(Setback::Failed))).collect();
+            }
+            _ => {
+                return self.take_failure(
+                    job,
+                    HostError::new(HostFault::Unreachable, "the answer is not to the call that was made"),
+                );
+            }
+        }
+        // Reading what the host shows does not yet say that posting works.
+        let is_halfway = matches!(
+            (&job.call, &job.task),
+            (Call::ReadChecks(_), _) | (Call::ReadPull(_), Task::Action(ActionId::Merge(..)))
+        );
+        if is_halfway {
+            if let Call::ReadChecks(sha) = job.call {
+                woken.extend(self.board.wanters(sha).cloned());
+            }
+            return Vec::new();
+        }
+        vec![(job.task.clone(), setback)]
+    }
+
+    /// A write that failed may have taken effect all the same, so what it touched is read before it is tried again.
+    fn take_failure(&mut self, job: &Job, error: HostError) -> Vec<(Task, Option<Setback>)> {
+        let mut tasks = vec![job.task.clone()];
+        match &job.call {
+            Call::Sync { .. } => {
+                if let Some(access) = self.accesses.get_mut(&job.link.credential) {
+                    access.reading = None;
+                    access.demand_refs();
+                }
+            }
+            Call::PostCheck { id, .. } if error.fault == HostFault::Unreachable => self.board.posted(id, None),
+            Call::ListPulls | Call::EditPull(..) | Call::ClosePull(..) => self.pull_poll.demand(),
+            Call::OpenPull(_) => {
+                Arc::make_mut(&mut self.pulls).ended_listed &= error.fault != HostFault::Unreachable;
+                self.doubt_everything();
+            }
+            Call::Merge(_) => self.doubt_everything(),
+            Call::Push(pushes) => {
+                tasks = pushes.iter().map(|push| Task::Action(ActionId::Push(push.branch.clone()))).collect();
+                self.demand_refs();
+            }
+            Call::PostCheck { .. } | Call::ReadChecks(_) | Call::ListEndedPulls | Call::ReadPull(_) => {}
+        }
+        tasks.into_iter().map(|task| (task, Some(Setback::Failed(error.clone())))).collect()
+    }
+
+    fn record(&mut self, pull: Pull, now: Moment) {
+        self.pulls_seen.insert(pull.number, now);
+        let was_merged = pull.state == PullState::Merged;
+        if pulls::record(Arc::make_mut(&mut self.pulls), pull) && was_merged {
+            self.demand_refs();
+        }
+    }
+
+    fn demand_refs(&mut self) {
+        self.accesses.values_mut().for_each(Access::demand_refs);
+    }
+
+    fn doubt_everything(&mut self) {
+        self.demand_refs();
+        self.pull_poll.demand();
+    }
+
+    /// Strategies that share checks should not see different commits for long.
+    fn tell_other_credentials(&mut self, reader: &Credential, moved: &BTreeSet<String>, now: Moment) {
+        let Some(refs) = self.accesses.get(reader).and_then(|access| Some(access.read.as_ref()?.refs.clone())) else {
+            return;
+        };
+        for (_, access) in self.accesses.iter_mut().filter(|(credential, _)| *credential != reader) {
+            for name in moved.iter().filter(|name| name.starts_with("refs/")) {
+                access.hint_moved(name.clone(), refs.targets.get(name).map(|target| target.id), now);
+            }
+        }
+    }
+
+    fn followers(&self, credential: &Credential) -> impl Iterator<Item = O> {
+        let follows = move |held: &Held| held.credential == *credential && !held.claim.refs.is_empty();
+        self.held.iter().filter(move |(_, held)| follows(held)).map(|(owner, _)| owner.clone())
+    }
+
+    /// One of our pull requests concerns who follows its branch; a person's, whoever follows its base.
+    fn tell_of_pulls(&mut self, before: &Arc<Pulls>, woken: &mut BTreeSet<O>) {
+        if Arc::ptr_eq(before, &self.pulls) {
+            return;
+        }
+        let (old, new) = (&before.by_number, &self.pulls.by_number);
+        let changed = old.values().chain(new.values()).filter(|pull| old.get(&pull.number) != new.get(&pull.number));
+        let (ours, theirs): (Vec<_>, Vec<_>) = changed.partition(|pull| pull.is_promotion());
+        let full_name = |branch: &String| format!("refs/heads/{branch}");
+        let heads: BTreeSet<_> = ours.iter().filter_map(|pull| pull.head_branch.as_ref()).map(full_name).collect();
+        let bases: BTreeSet<_> = theirs.iter().flat_map(|pull| [full_name(&pull.base), "HEAD".into()]).collect();
+        let is_first = (before.open_listed, before.ended_listed) != (self.pulls.open_listed, self.pulls.ended_listed);
+        for (owner, held) in &mut self.held {
+            let is_resurveyed = !held.claim.refs.is_disjoint(&bases);
+            held.revision += u64::from(is_resurveyed);
+            if is_first || is_resurveyed || !held.claim.refs.is_disjoint(&heads) {
+                woken.insert(owner.clone());
+            }
+        }
+    }
+}

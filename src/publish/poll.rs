@@ -1,0 +1,100 @@
+//! When to read something from a host again.
+
+use std::time::Duration;
+
+use crate::model::Moment;
+
+const INTERVAL: Duration = Duration::from_secs(30);
+/// Once webhooks arrive, polls only cover for lost ones.
+const INTERVAL_WITH_WEBHOOKS: Duration = Duration::from_secs(120);
+/// While a push that sends no webhook is expected.
+const EAGER_INTERVAL: Duration = Duration::from_secs(5);
+const EAGER_SPELL: Duration = Duration::from_secs(60);
+/// However many hints arrive, they cause a burst of reads and then one in each gap.
+const HINT_GAP: Duration = Duration::from_secs(2);
+const HINT_BURST: u32 = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Poll {
+    /// When the last read that worked ended.
+    last: Option<Moment>,
+    /// When a hint may next cause a read, had there been no burst allowance.
+    hint_clock: Moment,
+    hinted_at: Option<Moment>,
+    pub has_webhooks: bool,
+    /// Since when a push has been expected.
+    pub expecting: Option<Moment>,
+}
+
+impl Poll {
+    pub fn due_at(&self) -> Moment {
+        let Some(last) = self.last else { return Moment::default() };
+        let interval = match self.expecting {
+            Some(since) if last.since(since) < EAGER_SPELL => EAGER_INTERVAL,
+            None if self.has_webhooks => INTERVAL_WITH_WEBHOOKS,
+            _ => INTERVAL,
+        };
+        self.hinted_at.into_iter().fold(last + interval, Moment::min)
+    }
+
+    pub fn hint(&mut self, now: Moment) {
+        if self.hinted_at.is_none() {
+            self.hinted_at = Some(Moment(self.hint_clock.0.saturating_sub(HINT_GAP * HINT_BURST)).max(now));
+            self.hint_clock = self.hint_clock.max(now) + HINT_GAP;
+        }
+    }
+
+    /// Something that we did or saw calls for a read now.
+    pub fn demand(&mut self) {
+        self.hinted_at = Some(Moment::default());
+    }
+
+    /// Whether a read is waited for.
+    pub fn is_demanded(&self) -> bool {
+        self.hinted_at == Some(Moment::default())
+    }
+
+    /// A read begins. Returns whether only the clock asked for it.
+    pub fn start(&mut self) -> bool {
+        self.hinted_at.take().is_none()
+    }
+
+    pub fn done(&mut self, now: Moment) {
+        self.last = Some(now);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn second(second: u64) -> Moment {
+        Moment(Duration::from_secs(second))
+    }
+
+    #[test]
+    fn a_flood_of_hints_costs_a_bounded_number_of_reads() {
+        let (mut poll, mut reads) = (Poll::default(), 0);
+        for millisecond in 1..=60_000 {
+            let now = Moment(Duration::from_millis(millisecond));
+            poll.hint(now);
+            if poll.due_at() <= now {
+                poll.start();
+                poll.done(now);
+                reads += 1;
+            }
+        }
+        assert_eq!(reads, 40);
+    }
+
+    #[test]
+    fn an_expected_note_is_polled_for_often_and_then_as_usual() {
+        let mut poll = Poll { has_webhooks: true, ..Poll::default() };
+        poll.done(second(100));
+        assert_eq!(poll.due_at(), second(220));
+        poll.expecting = Some(second(100));
+        assert_eq!(poll.due_at(), second(105));
+        poll.done(second(160));
+        assert_eq!(poll.due_at(), second(190));
+    }
+}
