@@ -3,6 +3,8 @@
 
 pub mod api;
 pub mod argocd;
+pub mod controller;
+pub mod engine;
 pub mod forge;
 pub mod gate;
 pub mod git;

@@ -1,4 +1,19 @@
-//! Journeys.
+//! Journeys: the real binary, on a real API server and a real Gitea, read as a user would read it.
 
 mod forge;
 mod git;
+mod promotion;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use testbed::{Setup, Testbed};
+
+fn setup() -> Setup {
+    Setup::new(env!("CARGO_BIN_EXE_greenlight"), concat!(env!("CARGO_MANIFEST_DIR"), "/crds"))
+}
+
+/// One cluster, git host and controller for every journey that does not disturb them.
+async fn shared() -> Result<Arc<Testbed>> {
+    Testbed::shared(setup()).await
+}

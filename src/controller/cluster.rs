@@ -1,0 +1,70 @@
+//! The engine's requests to the API server.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client, Resource};
+use serde::Serialize;
+use tokio::time::timeout;
+use tracing::warn;
+
+use crate::{
+    api::{ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, GitRepository, PromotionStrategy, ScmProvider},
+    engine::{Key, SecretRead, Status, StatusWrite},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+pub const FIELD_MANAGER: &str = "greenlight";
+
+pub async fn read_secret(client: Client, key: &Key) -> SecretRead {
+    match timeout(TIMEOUT, Api::<Secret>::namespaced(client, &key.namespace).get_opt(&key.name)).await {
+        Ok(Ok(Some(secret))) => SecretRead::Found(Arc::new(
+            secret.data.into_iter().flatten().map(|(name, value)| (name, value.0)).collect(),
+        )),
+        Ok(Ok(None)) => SecretRead::Missing,
+        Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 => SecretRead::Forbidden(refusal.message),
+        Ok(Err(error)) => SecretRead::Failed(error.to_string()),
+        Err(elapsed) => SecretRead::Failed(elapsed.to_string()),
+    }
+}
+
+/// A JSON patch, since it alone replaces a status whole without racing edits to the spec.
+#[derive(Serialize)]
+struct Operation<T> {
+    op: &'static str,
+    path: &'static str,
+    value: T,
+}
+
+/// Returns whether it worked.
+pub async fn write_status(client: Client, write: &StatusWrite) -> bool {
+    let outcome = timeout(TIMEOUT, patch(client, write)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
+    let is_gone =
+        |error: &anyhow::Error| matches!(error.downcast_ref(), Some(kube::Error::Api(refusal)) if refusal.code == 404);
+    if let Some(error) = outcome.as_ref().err().filter(|error| !is_gone(error)) {
+        warn!(object = %write.key, "cannot write the status: {error:#}");
+    }
+    outcome.is_ok()
+}
+
+async fn patch(client: Client, StatusWrite { key, uid, status }: &StatusWrite) -> anyhow::Result<()> {
+    let namespace = Some(&*key.namespace).filter(|namespace| !namespace.is_empty());
+    let collection = match status {
+        Status::ScmProvider(_) => ScmProvider::url_path(&(), namespace),
+        Status::ClusterScmProvider(_) => ClusterScmProvider::url_path(&(), namespace),
+        Status::GitRepository(_) => GitRepository::url_path(&(), namespace),
+        Status::CommitStatus(_) => CommitStatus::url_path(&(), namespace),
+        Status::ArgoCDCommitStatus(_) => ArgoCDCommitStatus::url_path(&(), namespace),
+        Status::PromotionStrategy(_) => PromotionStrategy::url_path(&(), namespace),
+    };
+    let operations = (
+        Operation { op: "test", path: "/metadata/uid", value: uid },
+        Operation { op: "add", path: "/status", value: status },
+    );
+    let request = ::http::Request::patch(format!("{collection}/{}/status?fieldManager={FIELD_MANAGER}", key.name))
+        .header("content-type", "application/json-patch+json")
+        .header("accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
+        .body(serde_json::to_vec(&operations)?)?;
+    client.request_text(request).await?;
+    Ok(())
+}

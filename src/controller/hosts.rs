@@ -1,0 +1,185 @@
+//! The clients and the mirror behind each link, and the making of calls with them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use tracing::{debug, info};
+
+use crate::{
+    api::RepositoryName,
+    engine::{Hosts, SecretData},
+    forge::{Account, Forge, Host},
+    git::{self, Cache, Mirror, Remote, Wanted},
+    http,
+    model::{CloneUrl, Git, HostError, HostFault, Invalid, MergeOutcome, PullState},
+    publish::{Answer, Call, Credential, Link},
+};
+
+const CA_KEY: &str = "ca.crt";
+
+pub struct Connections {
+    cache: Cache,
+    /// One for each private CA, so that every credential shares its open connections.
+    clients: BTreeMap<Option<Vec<u8>>, reqwest::Client>,
+    accounts: BTreeMap<Credential, SignedIn>,
+    links: BTreeMap<Link, (RepositoryName, Connection)>,
+}
+
+struct SignedIn {
+    secret: SecretData,
+    client: reqwest::Client,
+    account: Account,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    url: CloneUrl,
+    client: reqwest::Client,
+    forge: Arc<dyn Forge>,
+    mirror: Arc<Mirror>,
+}
+
+impl Connections {
+    pub fn new(cache: Cache) -> Self {
+        Self { cache, clients: BTreeMap::new(), accounts: BTreeMap::new(), links: BTreeMap::new() }
+    }
+
+    pub fn get(&self, link: &Link) -> Option<&Connection> {
+        self.links.get(link).map(|(_, connection)| connection)
+    }
+}
+
+impl Hosts for Connections {
+    fn sign_in(&mut self, credential: &Credential, host: &Host, secret: &SecretData) -> Result<(), Invalid> {
+        if self.accounts.get(credential).is_some_and(|signed_in| signed_in.secret == *secret) {
+            return Ok(());
+        }
+        let ca = secret.get(CA_KEY).cloned();
+        let client = match self.clients.get(&ca) {
+            Some(client) => client.clone(),
+            None => http::client(ca.as_deref())?,
+        };
+        self.clients.insert(ca, client.clone());
+        let account = Account::new(host, secret, client.clone())?;
+        for (_, (name, connection)) in self.links.iter_mut().filter(|(link, _)| link.credential == *credential) {
+            (connection.forge, connection.client) = (account.forge(&name.owner, &name.name)?, client.clone());
+        }
+        self.accounts.insert(credential.clone(), SignedIn { secret: secret.clone(), client, account });
+        Ok(())
+    }
+
+    fn connect(&mut self, link: &Link, repository: &RepositoryName) -> Result<(), Invalid> {
+        if !self.links.contains_key(link) {
+            let signed_in = self
+                .accounts
+                .get(&link.credential)
+                .ok_or_else(|| Invalid("the credential has not been read".into()))?;
+            let forge = signed_in.account.forge(&repository.owner, &repository.name)?;
+            let (url, client, mirror) = (link.url.clone(), signed_in.client.clone(), Arc::new(self.cache.mirror()));
+            self.links.insert(link.clone(), (repository.clone(), Connection { url, client, forge, mirror }));
+        }
+        Ok(())
+    }
+
+    fn retain(&mut self, is_in_use: &dyn Fn(&Link) -> bool) {
+        self.links.retain(|link, _| is_in_use(link));
+        let credentials: BTreeSet<_> = self.links.keys().map(|link| &link.credential).collect();
+        self.accounts.retain(|credential, _| credentials.contains(credential));
+        self.clients
+            .retain(|ca, _| self.accounts.values().any(|signed_in| signed_in.secret.get(CA_KEY) == ca.as_ref()));
+    }
+
+    fn git(&self, link: &Link) -> Option<Arc<dyn Git>> {
+        Some(self.get(link)?.mirror.clone())
+    }
+
+    fn is_damaged(&self, link: &Link) -> bool {
+        self.get(link).is_some_and(|connection| connection.mirror.is_damaged())
+    }
+}
+
+impl Connection {
+    pub async fn call(&self, call: &Call) -> Result<Answer, HostError> {
+        let outcome = self.make(call).await;
+        match (call, &outcome) {
+            (Call::Sync { .. } | Call::Push(_), Err(error)) if error.fault == HostFault::Denied => {
+                self.forge.git_denied().await
+            }
+            _ => {}
+        }
+        self.log(call, &outcome);
+        outcome
+    }
+
+    async fn make(&self, call: &Call) -> Result<Answer, HostError> {
+        let (forge, pull) = (&self.forge, |pull| Answer::Pull(Box::new(pull)));
+        Ok(match call {
+            Call::Sync { refs, commits } => {
+                let wanted = Wanted { refs: refs.as_ref().clone(), commits: commits.clone() };
+                let synced = git::sync(&self.mirror, &self.remote().await?, &wanted).await?;
+                Answer::Synced { refs: synced.refs, unavailable: synced.unavailable }
+            }
+            Call::Push(pushes) => Answer::Pushed(git::push(&self.mirror, &self.remote().await?, pushes).await?),
+            Call::ReadChecks(sha) => Answer::Checks(forge.checks(*sha).await?),
+            Call::PostCheck { id, check, replaces } => {
+                Answer::Posted(forge.post_check(id, check, replaces.as_ref()).await?)
+            }
+            Call::ListPulls => Answer::Pulls(forge.open_pulls().await?),
+            Call::ListEndedPulls => Answer::Pulls(forge.recently_ended_pulls().await?),
+            Call::ReadPull(number) => pull(forge.pull(*number).await?),
+            Call::OpenPull(new) => pull(forge.open_pull(new).await?),
+            Call::EditPull(number, text) => pull(forge.edit_pull(*number, text, false).await?),
+            Call::ClosePull(number, text) => pull(match forge.pull(*number).await? {
+                open if open.state == PullState::Open => forge.edit_pull(*number, text, true).await?,
+                ended => ended,
+            }),
+            Call::Merge(merge) => Answer::Merge(forge.merge(merge).await?),
+        })
+    }
+
+    async fn remote(&self) -> Result<Remote, HostError> {
+        Ok(Remote {
+            client: self.client.clone(),
+            url: self.url.clone(),
+            authorization: self.forge.git_authorization().await?,
+        })
+    }
+
+    fn log(&self, call: &Call, outcome: &Result<Answer, HostError>) {
+        let repository = self.url.web();
+        match (call, outcome) {
+            (Call::PostCheck { id, check, .. }, Ok(_)) => {
+                info!(
+                    repository,
+                    commit = id.sha.short(),
+                    check = id.name,
+                    phase = check.phase.as_str(),
+                    "posted: {}",
+                    check.description
+                );
+            }
+            (Call::OpenPull(_), Ok(Answer::Pull(pull))) => {
+                info!(repository, pull = pull.number.0, "opened: {}", pull.text.title)
+            }
+            (Call::ClosePull(number, _), Ok(_)) => info!(repository, pull = number.0, "closed"),
+            (Call::Merge(merge), Ok(Answer::Merge(MergeOutcome::Merged))) => {
+                info!(repository, pull = merge.pull.0, "merged: {}", merge.subject)
+            }
+            (Call::Merge(merge), Ok(Answer::Merge(outcome))) => {
+                debug!(repository, pull = merge.pull.0, ?outcome, "not merged")
+            }
+            (Call::Push(pushes), Ok(Answer::Pushed(results))) => {
+                for (push, commit) in
+                    pushes.iter().zip(results).filter_map(|(push, result)| Some((push, result.as_ref().ok()?)))
+                {
+                    info!(repository, branch = push.branch, commit = commit.short(), "pushed");
+                }
+            }
+            // A failure that lasts is logged with the condition that it causes.
+            (_, Err(error)) => debug!(repository, fault = ?error.fault, "{error}"),
+            (_, Ok(_)) => {}
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Follows references: from a GitRepository to its provider, to the Secret, to a link that calls can use.
+
+use std::sync::Arc;
+
+use super::{
+    Engine,
+    key::{Key, Kind},
+    objects::Object,
+    secrets::SecretData,
+};
+use crate::{
+    api::{ProviderKind, ProviderSpec, RepositoryName},
+    forge::Host,
+    model::{Blocker, CloneUrl, Git, Invalid, Moment, Reason},
+    publish::{Credential, Link},
+};
+
+/// The clients and mirrors behind links. Making one does no I/O.
+pub trait Hosts {
+    /// Takes a credential, new or changed. After an error, calls go on under what it was before.
+    fn sign_in(&mut self, credential: &Credential, host: &Host, secret: &SecretData) -> Result<(), Invalid>;
+
+    /// Makes calls possible on a link whose credential has signed in.
+    fn connect(&mut self, link: &Link, repository: &RepositoryName) -> Result<(), Invalid>;
+
+    /// Frees the links that are no longer in use.
+    fn retain(&mut self, is_in_use: &dyn Fn(&Link) -> bool);
+
+    fn git(&self, link: &Link) -> Option<Arc<dyn Git>>;
+
+    /// Whether the mirror needs a sync to heal.
+    fn is_damaged(&self, link: &Link) -> bool;
+}
+
+/// Why references lead nowhere.
+pub enum Unresolved {
+    /// The Secret is being read for the first time.
+    NotYet,
+    Fault(Blocker),
+}
+
+impl From<Blocker> for Unresolved {
+    fn from(blocker: Blocker) -> Self {
+        Self::Fault(blocker)
+    }
+}
+
+pub struct Address {
+    pub url: CloneUrl,
+    pub provider: Key,
+    name: RepositoryName,
+}
+
+impl<H: Hosts> Engine<H> {
+    /// Where a GitRepository is. Each object looked for is added to `read`.
+    pub(super) fn address(&self, repository: &Key, read: &mut Vec<Key>) -> Result<Address, Blocker> {
+        read.push(repository.clone());
+        let Some(Object::GitRepository(object)) = self.objects.get(repository) else { return Err(missing(repository)) };
+        let (spec, reference) = (&object.spec, &object.spec.scm_provider_ref);
+        let provider = match reference.kind {
+            ProviderKind::ScmProvider => repository.beside(Kind::ScmProvider, &reference.name),
+            ProviderKind::ClusterScmProvider => Key::new(Kind::ClusterScmProvider, "", &reference.name),
+        };
+        read.push(provider.clone());
+        let host = host(&provider, self.provider(&provider)?)?;
+        let (block, name) = match host {
+            Host::GitHub { .. } => ("github", &spec.github),
+            Host::Gitea { .. } => ("gitea", &spec.gitea),
+            Host::Forgejo { .. } => ("forgejo", &spec.forgejo),
+        };
+        let invalid = |fault, remedy| {
+            Blocker::new(Reason::InvalidSpec, repository.path(), format!("{repository}: {fault}"), remedy)
+        };
+        let name = name.clone().ok_or_else(|| {
+            invalid(format!("{provider} is for {block}, and this is not"), "Use the same host in both")
+        })?;
+        let url = host.clone_url(&name.owner, &name.name).map_err(|fault| invalid(fault.0, "Correct it"))?;
+        Ok(Address { url, provider, name })
+    }
+
+    pub(super) fn link(&mut self, repository: &Key, read: &mut Vec<Key>, now: Moment) -> Result<Link, Unresolved> {
+        let Address { url, provider, name } = self.address(repository, read)?;
+        let link = Link { url, credential: self.credential(&provider, read, now)? };
+        let invalid = |fault: Invalid| Blocker::new(Reason::InvalidSpec, repository.path(), fault.0, "Correct it");
+        self.hosts.connect(&link, &name).map_err(invalid)?;
+        Ok(link)
+    }
+
+    pub(super) fn credential(
+        &mut self,
+        provider: &Key,
+        read: &mut Vec<Key>,
+        now: Moment,
+    ) -> Result<Credential, Unresolved> {
+        let spec = self.provider(provider)?;
+        let host = host(provider, spec)?;
+        let unnamed = || {
+            Blocker::new(
+                Reason::InvalidSpec,
+                provider.path(),
+                format!("{provider} names no Secret"),
+                "Set spec.secretRef.name",
+            )
+        };
+        let namespace =
+            if provider.kind == Kind::ClusterScmProvider { &self.settings.namespace } else { &*provider.namespace };
+        let key = Key::new(Kind::Secret, namespace, &spec.secret_ref.as_ref().ok_or_else(unnamed)?.name);
+        read.push(key.clone());
+        let secret = self.secrets.get(&key, now).ok_or(Unresolved::NotYet)??;
+        let credential = Credential(format!("{} {host:?}", key.path()).into());
+        self.hosts.sign_in(&credential, &host, &secret).map_err(|fault| {
+            self.secrets.doubt(&key, now);
+            Blocker::new(Reason::InvalidSecret, key.path(), format!("{key} cannot be used: {fault}"), "Correct it")
+        })?;
+        Ok(credential)
+    }
+
+    fn provider(&self, key: &Key) -> Result<&ProviderSpec, Blocker> {
+        match self.objects.get(key) {
+            Some(Object::ScmProvider(provider)) => Ok(&provider.spec.provider),
+            Some(Object::ClusterScmProvider(provider)) => Ok(&provider.spec.provider),
+            _ => Err(missing(key)),
+        }
+    }
+}
+
+pub fn missing(key: &Key) -> Blocker {
+    Blocker::new(
+        Reason::MissingReference,
+        key.path(),
+        format!("{key} does not exist"),
+        "Create it, or correct the reference to it",
+    )
+}
+
+fn host(key: &Key, spec: &ProviderSpec) -> Result<Host, Blocker> {
+    let id = |id: Option<i64>| id.and_then(|id| id.try_into().ok());
+    match (&spec.github, &spec.gitea, &spec.forgejo) {
+        (Some(host), None, None) => Ok(Host::GitHub {
+            domain: host.domain.clone(),
+            app_id: id(host.app_id),
+            installation_id: id(host.installation_id),
+        }),
+        (None, Some(host), None) => Ok(Host::Gitea { domain: host.domain.clone() }),
+        (None, None, Some(host)) => Ok(Host::Forgejo { domain: host.domain.clone() }),
+        _ => {
+            let message = format!("{key} names no host that Greenlight supports, or several");
+            Err(Blocker::new(Reason::InvalidSpec, key.path(), message, "Set exactly one of github, gitea and forgejo"))
+        }
+    }
+}

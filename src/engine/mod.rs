@@ -1,0 +1,327 @@
+//! The controller's whole state, as one machine with no I/O and no clock.
+//!
+//! [`Engine::take`] feeds it what has happened. [`Engine::step`] runs a pass for each object that this concerns,
+//! and only then returns the calls to make, so a call never follows a plan that is out of date.
+
+mod argocd_gates;
+mod key;
+mod links;
+mod lists;
+mod neighbours;
+mod objects;
+mod outage;
+mod report;
+mod retired;
+mod secrets;
+mod statuses;
+mod strategy;
+mod webhook;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use chrono::{DateTime, Utc};
+use key::Relation;
+pub use key::{Key, Kind};
+pub use links::Hosts;
+use links::Unresolved;
+pub use objects::{Object, Status};
+pub use secrets::{SecretData, SecretRead};
+pub use statuses::StatusWrite;
+use tracing::{info, warn};
+
+use crate::{
+    argocd::{App, AppId, Apps},
+    model::{Blocker, HostError, Moment, Now, RepoId, Timers},
+    publish::{Answer, Claim, Job, Link, Publisher},
+};
+
+pub struct Settings {
+    /// The controller's own, which holds the Secrets of ClusterScmProviders.
+    pub namespace: String,
+}
+
+pub enum Input {
+    Applied(Object),
+    Deleted(Key),
+    /// A list has ended, and these are all the objects of the kind.
+    Listed(Kind, BTreeSet<Key>),
+    AppApplied(App),
+    AppDeleted(AppId),
+    AppsListed(HashSet<AppId>),
+    /// Until the kind is listed again, what we hold of it may be out of date.
+    WatchFailed(Kind, String),
+    SecretRead(Key, SecretRead),
+    StatusWritten(StatusWrite, bool),
+    Called(Box<Job>, Result<Answer, HostError>),
+}
+
+/// Each is answered by an [`Input`], exactly once.
+pub enum Command {
+    Call(Box<Job>),
+    WriteStatus(StatusWrite),
+    ReadSecret(Key),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Object(Key),
+    Retired(u64),
+}
+
+pub struct Engine<H> {
+    pub hosts: H,
+    settings: Settings,
+    started: DateTime<Utc>,
+    objects: BTreeMap<Key, Object>,
+    apps: Apps<Key>,
+    lists: lists::Lists,
+    secrets: secrets::Secrets,
+    statuses: statuses::Statuses,
+    /// The objects that each one's last pass looked for.
+    reads: Relation<Key>,
+    /// The repository that each strategy follows, as a webhook would name it.
+    repositories: Relation<RepoId>,
+    neighbours: neighbours::Neighbours,
+    strategies: BTreeMap<Key, strategy::Running>,
+    gates: BTreeMap<Key, argocd_gates::Running>,
+    retired: BTreeMap<u64, retired::Retired>,
+    retirements: u64,
+    publisher: Publisher<Owner>,
+    links_changed: bool,
+    dirty: BTreeSet<Key>,
+    timers: Timers<Owner>,
+    /// Passes have begun.
+    is_running: bool,
+}
+
+impl<H: Hosts> Engine<H> {
+    pub fn new(hosts: H, settings: Settings, started: DateTime<Utc>) -> Self {
+        Self {
+            hosts,
+            settings,
+            started,
+            objects: BTreeMap::new(),
+            apps: Apps::default(),
+            lists: Default::default(),
+            secrets: Default::default(),
+            statuses: Default::default(),
+            reads: Relation::default(),
+            repositories: Relation::default(),
+            neighbours: Default::default(),
+            strategies: BTreeMap::new(),
+            gates: BTreeMap::new(),
+            retired: BTreeMap::new(),
+            retirements: 0,
+            publisher: Publisher::default(),
+            links_changed: false,
+            dirty: BTreeSet::new(),
+            timers: Timers::default(),
+            is_running: false,
+        }
+    }
+
+    /// Whether every list is in, or is known to fail. Argo CD may be installed later.
+    pub fn is_ready(&self) -> bool {
+        let apps = [Kind::Application];
+        self.lists.has(&Kind::OURS) && (self.lists.has(&apps) || self.lists.outage(&apps).is_some())
+    }
+
+    pub fn take(&mut self, input: Input, now: Now) {
+        match input {
+            Input::Applied(object) => self.apply(object, now),
+            Input::Deleted(key) => self.delete(&key, now),
+            Input::Listed(kind, keys) => {
+                let gone: Vec<_> =
+                    self.objects.keys().filter(|key| key.kind == kind && !keys.contains(key)).cloned().collect();
+                gone.iter().for_each(|key| self.delete(key, now));
+                self.lists.fill(kind);
+                self.wake_all();
+            }
+            Input::AppApplied(app) => {
+                let gates = self.apps.upsert(app, now);
+                self.wake_strategies_of(gates);
+            }
+            Input::AppDeleted(id) => {
+                let gates = self.apps.remove(&id);
+                self.wake_strategies_of(gates);
+            }
+            Input::AppsListed(ids) => {
+                self.apps.retain_listed("", &ids);
+                self.lists.fill(Kind::Application);
+                self.wake_all();
+            }
+            Input::WatchFailed(kind, detail) => {
+                if self.lists.fail(kind, &detail, now.moment) {
+                    warn!(?kind, "cannot watch: {detail}");
+                    self.wake_all();
+                }
+            }
+            Input::SecretRead(key, read) => {
+                if self.secrets.finish(&key, read, now.moment) {
+                    let readers: Vec<_> = self.reads.objects(&key).cloned().collect();
+                    let links: BTreeSet<_> = readers
+                        .iter()
+                        .filter_map(|key| self.publisher.link_of(&Owner::Object(key.clone())))
+                        .cloned()
+                        .collect();
+                    links.iter().for_each(|link| self.publisher.retry(link, now.moment));
+                    self.dirty.extend(readers);
+                }
+            }
+            Input::StatusWritten(write, worked) => self.statuses.finish(write, worked, now.moment),
+            Input::Called(job, outcome) => self.publisher.finish(*job, outcome, now.moment),
+        }
+    }
+
+    pub fn step(&mut self, now: Now) -> Vec<Command> {
+        if !self.lists.has(&Kind::OURS) {
+            return Vec::new();
+        }
+        self.is_running = true;
+        for owner in self.timers.take_due(now.moment).into_iter().chain(self.publisher.take_woken()) {
+            match owner {
+                Owner::Object(key) => _ = self.dirty.insert(key),
+                Owner::Retired(serial) => self.pass_retired(serial, now),
+            }
+        }
+        let mut surveyed = BTreeSet::new();
+        while let Some(key) = self.dirty.pop_first() {
+            self.pass(&key, now);
+            surveyed.extend((key.kind == Kind::PromotionStrategy).then_some(key));
+        }
+        surveyed.iter().for_each(|key| self.plan_strategy(key, now));
+
+        let calls = self.publisher.next(now.moment).into_iter().map(|job| Command::Call(Box::new(job)));
+        let writes = self.statuses.next(now.moment).into_iter().map(Command::WriteStatus);
+        let reads = self.secrets.next(|secret| self.reads.objects(secret).next().is_some(), now.moment);
+        if std::mem::take(&mut self.links_changed) {
+            self.hosts.retain(&|link| self.publisher.is_in_use(link));
+        }
+        calls.chain(writes).chain(reads.into_iter().map(Command::ReadSecret)).collect()
+    }
+
+    /// When to step again, if nothing happens before.
+    pub fn wake_at(&self) -> Option<Moment> {
+        [self.timers.next(), self.publisher.wake_at(), self.statuses.wake_at(), self.secrets.wake_at()]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    fn pass(&mut self, key: &Key, now: Now) {
+        let Some(object) = self.objects.get(key).cloned() else { return };
+        let mut read = Vec::new();
+        let resolved = match &object {
+            Object::PromotionStrategy(strategy) => return self.survey_strategy(key, strategy, now),
+            Object::ArgoCDCommitStatus(gate) => return self.pass_gate(key, gate, now),
+            Object::CommitStatus(report) => return self.pass_report(key, report, now),
+            Object::GitRepository(_) => self
+                .address(key, &mut read)
+                .map_err(Unresolved::from)
+                .and_then(|address| self.credential(&address.provider, &mut read, now.moment)),
+            Object::ScmProvider(_) | Object::ClusterScmProvider(_) => self.credential(key, &mut read, now.moment),
+        };
+        self.reads.set(key, read);
+        let problem = match resolved {
+            Err(Unresolved::NotYet) => return,
+            Err(Unresolved::Fault(fault)) => Some(fault),
+            Ok(_) => None,
+        };
+        if let Some(status) = self.statuses.get(key).cloned() {
+            self.set_status(key, status, problem.as_slice(), now);
+        }
+    }
+
+    fn apply(&mut self, mut object: Object, now: Now) {
+        let (key, status) = (object.key(), object.take_status());
+        object.slim();
+        // Someone else's finalizer can keep a deleted object around. It is gone for us.
+        let is_deleted = object.meta().deletion_timestamp.is_some();
+        if is_deleted || self.objects.get(&key).is_some_and(|held| held.meta().uid != object.meta().uid) {
+            self.delete(&key, now);
+        }
+        if is_deleted {
+            return;
+        }
+        let held = self.objects.get(&key);
+        // Once passes run, a status is ours to say, and the echo of our own write wakes nothing.
+        if held.is_none() || !self.is_running {
+            self.statuses.load(&key, object.meta().uid.clone().unwrap_or_default(), status);
+        }
+        if held.is_none_or(|held| held.meta() != object.meta()) {
+            self.objects.insert(key.clone(), object);
+            self.wake_readers(&key);
+            self.dirty.insert(key);
+        }
+    }
+
+    fn delete(&mut self, key: &Key, now: Now) {
+        if self.objects.remove(key).is_none() {
+            return;
+        }
+        match key.kind {
+            Kind::PromotionStrategy => {
+                self.retire(key, now);
+                self.strategies.remove(key);
+                self.dirty.extend(self.neighbours.set_strategy(key, None));
+            }
+            Kind::CommitStatus => self.dirty.extend(self.neighbours.set_report(key, None)),
+            Kind::ArgoCDCommitStatus => self.forget_gate(key),
+            _ => {}
+        }
+        self.release(key, now);
+        self.reads.set(key, []);
+        self.statuses.forget(key);
+        self.wake_readers(key);
+    }
+
+    fn wake_readers(&mut self, key: &Key) {
+        self.dirty.extend(self.reads.objects(key).cloned());
+        // A gate reserves its key.
+        if self.is_running && key.kind == Kind::ArgoCDCommitStatus {
+            let reports: Vec<_> = self.beside(key, Kind::CommitStatus).map(|(key, _)| key.clone()).collect();
+            self.dirty.extend(reports);
+        }
+    }
+
+    fn wake_strategies_of(&mut self, gates: Vec<Key>) {
+        self.dirty.extend(gates.iter().flat_map(|gate| self.reads.things(gate)).cloned());
+    }
+
+    fn wake_all(&mut self) {
+        let keys = self.objects.keys().filter(|key| matches!(key.kind, Kind::PromotionStrategy | Kind::CommitStatus));
+        self.dirty.extend(keys.cloned());
+    }
+
+    /// The objects of a kind in the namespace of `key`.
+    fn beside<'a>(&'a self, key: &'a Key, kind: Kind) -> impl Iterator<Item = (&'a Key, &'a Object)> {
+        self.objects
+            .range(key.beside(kind, "")..)
+            .take_while(move |(other, _)| other.kind == kind && other.namespace == key.namespace)
+    }
+
+    fn claim(&mut self, key: &Key, link: &Link, claim: Claim, now: Now) {
+        let owner = Owner::Object(key.clone());
+        if self.publisher.link_of(&owner) != Some(link) {
+            self.links_changed |= self.publisher.link_of(&owner).is_some();
+            self.repositories.set(key, (key.kind == Kind::PromotionStrategy).then(|| link.url.id()));
+        }
+        self.publisher.claim(&owner, link, claim, now.moment);
+    }
+
+    fn release(&mut self, key: &Key, now: Now) {
+        let owner = Owner::Object(key.clone());
+        self.links_changed |= self.publisher.link_of(&owner).is_some();
+        self.publisher.release(&owner, now.moment);
+        self.repositories.set(key, []);
+    }
+
+    fn set_status(&mut self, key: &Key, status: Status, problems: &[Blocker], now: Now) {
+        let generation = self.objects.get(key).and_then(|object| object.meta().generation);
+        match self.statuses.set(key, status, generation, problems, now) {
+            Some(ready) if !problems.is_empty() => warn!(object = %key, "not ready: {}", ready.message),
+            Some(_) if key.kind == Kind::PromotionStrategy => info!(object = %key, "ready"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Our kinds, as one type, and their statuses, as another.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Serialize;
+
+use super::key::{Key, Kind};
+use crate::api::{
+    ArgoCDCommitStatus, ArgoCDCommitStatusStatus, ClusterScmProvider, CommitStatus, CommitStatusStatus, GitRepository,
+    GitRepositoryStatus, PromotionStrategy, PromotionStrategyStatus, ProviderStatus, ScmProvider, SharedStatus,
+};
+
+macro_rules! kinds {
+    ($($kind:ident: $status:ty),* $(,)?) => {
+        #[derive(Clone, Debug)]
+        pub enum Object {
+            $($kind(Arc<$kind>)),*
+        }
+
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Status {
+            $($kind(Arc<$status>)),*
+        }
+
+        $(impl From<$kind> for Object {
+            fn from(object: $kind) -> Self {
+                Self::$kind(Arc::new(object))
+            }
+        })*
+
+        impl Object {
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind),* }
+            }
+
+            pub fn meta(&self) -> &ObjectMeta {
+                match self { $(Self::$kind(object) => &object.metadata),* }
+            }
+
+            pub fn meta_mut(&mut self) -> &mut ObjectMeta {
+                match self { $(Self::$kind(object) => &mut Arc::make_mut(object).metadata),* }
+            }
+
+            /// Leaves the object without one. An object that has none gives an empty one.
+            pub fn take_status(&mut self) -> Status {
+                match self { $(Self::$kind(object) => Status::$kind(Arc::new(Arc::make_mut(object).status.take().unwrap_or_default()))),* }
+            }
+        }
+
+        impl Status {
+            pub fn shared(&self) -> &SharedStatus {
+                match self { $(Self::$kind(status) => &status.shared),* }
+            }
+
+            pub fn shared_mut(&mut self) -> &mut SharedStatus {
+                match self { $(Self::$kind(status) => &mut Arc::make_mut(status).shared),* }
+            }
+        }
+    };
+}
+
+kinds! {
+    ScmProvider: ProviderStatus,
+    ClusterScmProvider: ProviderStatus,
+    GitRepository: GitRepositoryStatus,
+    CommitStatus: CommitStatusStatus,
+    ArgoCDCommitStatus: ArgoCDCommitStatusStatus,
+    PromotionStrategy: PromotionStrategyStatus,
+}
+
+impl Object {
+    pub fn key(&self) -> Key {
+        let meta = self.meta();
+        Key::new(self.kind(), meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
+    }
+
+    /// Drops what no pass reads, and what is often the larger half of an object.
+    pub fn slim(&mut self) {
+        let meta = self.meta_mut();
+        (meta.managed_fields, meta.resource_version) = (None, None);
+        if let Some(annotations) = &mut meta.annotations {
+            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        }
+    }
+}

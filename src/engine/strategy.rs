@@ -1,0 +1,339 @@
+//! The pass for a PromotionStrategy: gather, plan, hand over.
+//!
+//! It has two halves. Every waiting strategy is surveyed before any is planned, so that each plan knows which
+//! commits and folders the others hold now.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use super::{
+    Engine, Hosts, Owner, Status,
+    key::{Key, Kind},
+    links::Unresolved,
+    neighbours::Presence,
+    objects::Object,
+    outage::{self, Outage, STALE_WARNING},
+};
+use crate::{
+    api::{PromotionStrategy, PromotionStrategyStatus},
+    model::{ActionId, Blocker, GitError, Moment, Now, Reason, Sha, Wants},
+    promotion::{self, Ground, Pipeline, Plan, Snapshot, Survey},
+    publish::{Claim, Hint, Link, Task, View},
+};
+
+/// How many revisions are remembered as no news when an app reports them.
+const KNOWN_REVISIONS: usize = 64;
+
+/// What is kept of a strategy between passes. All of it can be worked out again.
+pub struct Running {
+    generation: Option<i64>,
+    pipeline: Result<Arc<Pipeline>, Blocker>,
+    refs: Arc<BTreeSet<String>>,
+    /// The last link that worked. It outlives its references, so that greens can still be withdrawn.
+    pub link: Option<Link>,
+    unresolved: Option<Unresolved>,
+    /// With the revision of the view that it was taken from.
+    survey: Option<(u64, Survey)>,
+    has_planned: bool,
+    known_revisions: VecDeque<Sha>,
+}
+
+/// What goes wrong on a strategy's behalf, sorted by what follows from it.
+#[derive(Default)]
+struct Troubles {
+    /// The refs, or our own objects, cannot be read.
+    blinding: Option<Outage>,
+    /// Merges stop.
+    stopping: Vec<Outage>,
+    setbacks: BTreeMap<ActionId, Blocker>,
+}
+
+impl<H: Hosts> Engine<H> {
+    pub(super) fn survey_strategy(&mut self, key: &Key, object: &PromotionStrategy, now: Now) {
+        let generation = object.metadata.generation;
+        let mut running = match self.strategies.remove(key) {
+            Some(running) if running.generation == generation => running,
+            earlier => {
+                let pipeline = Pipeline::parse(object).map(Arc::new);
+                let refs = Arc::new(pipeline.as_ref().map(|pipeline| pipeline.refs()).unwrap_or_default());
+                let (link, has_planned) = earlier.map_or((None, false), |earlier| (earlier.link, earlier.has_planned));
+                Running {
+                    generation,
+                    pipeline,
+                    refs,
+                    link,
+                    unresolved: None,
+                    survey: None,
+                    has_planned,
+                    known_revisions: VecDeque::new(),
+                }
+            }
+        };
+        let (repository, mut read) =
+            (key.beside(Kind::GitRepository, &object.spec.git_repository_ref.name), Vec::new());
+        running.unresolved = match self.link(&repository, &mut read, now.moment) {
+            Ok(link) if running.link.as_ref() == Some(&link) => None,
+            Ok(link) => {
+                if running.link.as_ref().is_some_and(|earlier| earlier.url != link.url) {
+                    self.retire(key, now);
+                }
+                (running.link, running.survey, running.has_planned) = (Some(link), None, false);
+                None
+            }
+            Err(unresolved) => Some(unresolved),
+        };
+        self.reads.set(key, read);
+        let presence = self.take_survey(key, &mut running, now);
+        self.dirty.extend(self.neighbours.set_strategy(key, presence));
+        self.strategies.insert(key.clone(), running);
+    }
+
+    fn take_survey(&mut self, key: &Key, running: &mut Running, now: Now) -> Option<Presence> {
+        let (pipeline, link) =
+            (running.pipeline.clone().ok()?, running.link.clone().filter(|_| running.unresolved.is_none())?);
+        if running.survey.is_none() {
+            let wants = promotion::undecided(&self.previous(key));
+            self.claim(
+                key,
+                &link,
+                Claim { wants, refs: running.refs.clone(), may_be_shown: !running.has_planned, ..Claim::default() },
+                now,
+            );
+        }
+        let view = self.publisher.view(&Owner::Object(key.clone()))?;
+        match (&view.refs, self.hosts.git(&link)) {
+            (Some(refs), Some(git))
+                if running.survey.as_ref().is_none_or(|(revision, _)| *revision != view.revision) =>
+            {
+                let ground = Ground { pipeline: &pipeline, repo: &link.url, refs, pulls: &view.pulls, git: &*git };
+                let earlier = running.survey.take().map(|(_, survey)| survey).unwrap_or_default();
+                let survey = Survey::take(ground, &earlier);
+                survey.environments.iter().flatten().for_each(|env| _ = running.learn(env.tip.target.commit));
+                running.survey = Some((view.revision, survey));
+            }
+            (Some(_), Some(_)) => {}
+            _ => running.survey = None,
+        }
+        let Some((_, survey)) = &running.survey else {
+            return remembered_presence(&self.previous(key), &link, pipeline);
+        };
+        let questions = promotion::questions(&pipeline, survey)
+            .map(|asked| (asked.sha, asked.key.into(), asked.environment.into()))
+            .collect();
+        let commits = survey
+            .environments
+            .iter()
+            .flatten()
+            .flat_map(|env| env.proposal().map(|it| it.commit).into_iter().chain([env.commit()]));
+        Some(Presence { url: link.url, commits: commits.collect(), questions, pipeline })
+    }
+
+    pub(super) fn plan_strategy(&mut self, key: &Key, now: Now) {
+        let Some(mut running) = self.strategies.remove(key) else { return };
+        let view = self.publisher.view(&Owner::Object(key.clone()));
+        let troubles = self.troubles(key, running.link.as_ref(), view.as_ref(), now.moment);
+        let mut wake_at = troubles.stopping.iter().filter_map(|outage| outage.next_stage(now.moment)).min();
+        let mut previous = self.previous(key);
+        if previous.shared.observed_generation != running.generation && !previous.implied_keys.is_empty() {
+            Arc::make_mut(&mut previous).implied_keys.clear();
+        }
+        let fault = match (&running.pipeline, &running.unresolved) {
+            (Err(fault), _) | (_, Some(Unresolved::Fault(fault))) => Some(fault.clone()),
+            _ => troubles
+                .blinding
+                .as_ref()
+                .filter(|outage| outage.blinds(now.moment))
+                .map(|outage| outage.blocker.clone()),
+        };
+        let plan = match (&fault, &view) {
+            (Some(fault), _) => Some(self.plan_blind(key, &running, &previous, fault, now)),
+            (None, Some(view)) => self.plan_sighted(key, &mut running, view, &previous, &troubles, &mut wake_at, now),
+            (None, None) => None,
+        };
+        let told =
+            troubles.stopping.iter().filter(|outage| outage.is_told(now.moment)).map(|outage| outage.blocker.clone());
+        let told: Vec<_> = told.collect();
+        match plan {
+            Some(mut plan) => {
+                self.hand_over(key, &running, plan.wants, view.as_ref(), now);
+                running.has_planned |= fault.is_none();
+                plan.problems.extend(told);
+                self.set_status(key, Status::PromotionStrategy(plan.status.into()), &plan.problems, now);
+            }
+            None => {
+                self.hand_over(key, &running, promotion::undecided(&previous), view.as_ref(), now);
+                if let Some(first) = told.first() {
+                    self.gates_of(key).iter().for_each(|gate| self.halt_gate(gate, first, now));
+                    self.set_status(key, Status::PromotionStrategy(previous), &told, now);
+                }
+            }
+        }
+        self.timers.set(Owner::Object(key.clone()), wake_at);
+        self.strategies.insert(key.clone(), running);
+    }
+
+    fn plan_blind(
+        &mut self,
+        key: &Key,
+        running: &Running,
+        previous: &PromotionStrategyStatus,
+        why: &Blocker,
+        now: Now,
+    ) -> Plan {
+        let names: Vec<_> = match self.objects.get(key) {
+            Some(Object::PromotionStrategy(strategy)) => {
+                strategy.spec.environments.iter().map(promotion::name_of).collect()
+            }
+            _ => Vec::new(),
+        };
+        self.gates_of(key).iter().for_each(|gate| self.halt_gate(gate, why, now));
+        let mut plan = promotion::blind(previous, &names, why);
+        if running.link.is_none() && !previous.checks.is_empty() {
+            let message = format!("Without credentials, {STALE_WARNING}");
+            plan.problems.push(Blocker::new(
+                Reason::MissingReference,
+                key.path(),
+                message,
+                "They are put right once it works again",
+            ));
+        }
+        plan
+    }
+
+    /// Nothing, while the first facts are on their way.
+    #[expect(clippy::too_many_arguments, reason = "they are the snapshot's parts")]
+    fn plan_sighted(
+        &mut self,
+        key: &Key,
+        running: &mut Running,
+        view: &View,
+        previous: &PromotionStrategyStatus,
+        troubles: &Troubles,
+        wake_at: &mut Option<Moment>,
+        now: Now,
+    ) -> Option<Plan> {
+        let (pipeline, link) =
+            (running.pipeline.clone().ok()?, running.link.clone().filter(|_| running.unresolved.is_none())?);
+        let ((_, survey), refs, git) = (running.survey.as_ref()?, view.refs.as_ref()?, self.hosts.git(&link)?);
+        let app_outage = self.lists.outage(&[Kind::Application]).filter(|outage| outage.blinds(now.moment));
+        let missing_data = app_outage.map(|outage| outage.blocker.clone());
+        let has_apps = self.lists.has(&[Kind::Application]) || missing_data.is_some() || self.gates_of(key).is_empty();
+        let has_pulls = view.pulls.open_listed || view.troubles.iter().any(|(task, _)| *task == Task::ListPulls);
+        if !has_apps || !has_pulls {
+            return None;
+        }
+        let ground = Ground { pipeline: &pipeline, repo: &link.url, refs, pulls: &view.pulls, git: &*git };
+        let judged = self.judge_gates(key, ground, survey, missing_data.as_ref(), now);
+        let rivals: Vec<_> =
+            pipeline.environments.iter().map(|env| self.neighbours.rival(key, &link.url, env)).collect();
+        let snapshot = Snapshot {
+            pipeline: &pipeline,
+            repo: &link.url,
+            git: &*git,
+            refs,
+            survey,
+            unavailable: &view.unavailable,
+            pulls: &view.pulls,
+            built_in: &judged.built_in,
+            apps: &judged.apps,
+            reports: &self.neighbours.reports_for(key),
+            fits_another_strategy: &|report| self.neighbours.fits_another(key, &link.url, report),
+            rivals: &rivals,
+            setbacks: &troubles.setbacks,
+            stop: troubles.stopping.first().map(|outage| &outage.blocker),
+            previous,
+        };
+        let mut plan = promotion::plan(&snapshot, now);
+        plan.problems.extend(judged.problems);
+        let apps_may_be_old =
+            !judged.built_in.is_empty() && missing_data.is_none() && self.lists.outage(&[Kind::Application]).is_some();
+        if troubles.blinding.is_some() || apps_may_be_old {
+            plan.wants.withhold_success();
+        }
+        *wake_at = wake_at.iter().copied().chain(judged.wake_at).min();
+        let news = judged.unseen.into_iter().filter(|&revision| running.learn(revision)).count();
+        if news > 0 || self.hosts.is_damaged(&link) {
+            self.publisher.hint(&link, Hint::Refs, now.moment);
+        }
+        Some(plan)
+    }
+
+    fn hand_over(&mut self, key: &Key, running: &Running, wants: Wants, view: Option<&View>, now: Now) {
+        let Some(link) = &running.link else { return };
+        let git = self.hosts.git(link);
+        let is_lacking = |sha: &Sha| {
+            let is_missing = git.as_ref().is_some_and(|git| matches!(git.commit(*sha), Err(GitError::Missing(_))));
+            is_missing && view.is_none_or(|view| !view.unavailable.contains(sha))
+        };
+        let mut surveyed = running.survey.iter().flat_map(|(_, survey)| &survey.environments);
+        let claim = Claim {
+            refs: if running.unresolved.is_none() { running.refs.clone() } else { Arc::default() },
+            lacking: wants.commits.iter().copied().filter(is_lacking).collect(),
+            is_unreadable: surveyed.any(|env| env.as_ref().is_err_and(|fault| fault.reason == Reason::GitUnreadable))
+                || view.is_some_and(|view| !view.unavailable.is_disjoint(&wants.commits)),
+            may_be_shown: !running.has_planned,
+            wants,
+        };
+        self.claim(key, link, claim, now);
+    }
+
+    fn troubles(&mut self, key: &Key, link: Option<&Link>, view: Option<&View>, now: Moment) -> Troubles {
+        let mut troubles = Troubles { blinding: self.lists.outage(&Kind::OURS).cloned(), ..Troubles::default() };
+        troubles.stopping.extend(troubles.blinding.clone());
+        troubles
+            .stopping
+            .extend(self.lists.outage(&[Kind::Application]).filter(|_| !self.gates_of(key).is_empty()).cloned());
+        let Some((link, view)) = link.zip(view) else { return troubles };
+        for (task, attempt) in &view.troubles {
+            let outage = Outage { since: attempt.since, blocker: outage::name(task, attempt, &link.url) };
+            if outage.blocker.reason == Reason::HostDenied {
+                self.reads.things(key).for_each(|read| self.secrets.doubt(read, now));
+            }
+            match task {
+                Task::Action(id) => _ = troubles.setbacks.insert(id.clone(), outage.blocker),
+                Task::Sync => {
+                    troubles.blinding =
+                        troubles.blinding.into_iter().chain([outage.clone()]).min_by_key(|outage| outage.since);
+                    troubles.stopping.push(outage);
+                }
+                // One cause is named once, however many calls it fails.
+                _ if troubles.stopping.iter().any(|earlier| earlier.blocker.reason == outage.blocker.reason) => {}
+                Task::ListPulls | Task::Check(_) => troubles.stopping.push(outage),
+            }
+        }
+        troubles
+    }
+
+    pub(super) fn previous(&self, key: &Key) -> Arc<PromotionStrategyStatus> {
+        match self.statuses.get(key) {
+            Some(Status::PromotionStrategy(status)) => status.clone(),
+            _ => Arc::default(),
+        }
+    }
+}
+
+impl Running {
+    /// Returns whether the revision is news.
+    fn learn(&mut self, revision: Sha) -> bool {
+        let is_news = !self.known_revisions.contains(&revision);
+        if is_news {
+            self.known_revisions.truncate(KNOWN_REVISIONS - 1);
+            self.known_revisions.push_front(revision);
+        }
+        is_news
+    }
+}
+
+/// Until its refs are in, a strategy holds what its status says that it held.
+fn remembered_presence(status: &PromotionStrategyStatus, link: &Link, pipeline: Arc<Pipeline>) -> Option<Presence> {
+    let sides = status.environments.iter().flat_map(|env| [(env, &env.active), (env, &env.proposed)]);
+    let sides: Vec<_> =
+        sides.filter_map(|(env, side)| Some((side.hydrated.sha.parse::<Sha>().ok()?, env, side))).collect();
+    let questions = sides.iter().flat_map(|(sha, env, side)| {
+        side.commit_statuses.iter().map(|gate| (*sha, gate.key.clone(), env.branch.clone()))
+    });
+    let commits: Vec<_> = sides.iter().map(|(sha, ..)| *sha).collect();
+    (!commits.is_empty()).then(|| Presence { url: link.url.clone(), pipeline, commits, questions: questions.collect() })
+}
