@@ -13,6 +13,7 @@ pub mod github;
 mod http;
 pub mod hydrator;
 mod install;
+pub mod layouts;
 mod port;
 pub mod project;
 mod runtime;
