@@ -76,6 +76,11 @@ struct PullEvent {
 }
 
 impl Delivery {
+    /// What a host with no webhook secret sends.
+    pub fn unsigned(repo: RepoId, hint: Hint) -> Self {
+        Self { repo: Some(repo), hint: Some(hint), signature: None, body: Bytes::new() }
+    }
+
     pub fn parse(headers: &HeaderMap, body: Bytes) -> Result<Self, Invalid> {
         let first_of = |names: [&str; 3]| names.into_iter().find_map(|name| header(headers, name));
         let event = first_of(EVENT_HEADERS)
