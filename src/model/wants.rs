@@ -121,8 +121,8 @@ impl Pulls {
 
 impl PullText {
     /// The hidden line that ends the body of a pull request for `proposal`.
-    pub fn mark(proposal: Sha) -> String {
-        format!("{PROPOSAL_MARK}{proposal} -->")
+    pub fn mark(proposal: Sha, release: Sha) -> String {
+        format!("{PROPOSAL_MARK}{proposal} release {release} -->")
     }
 
     pub fn is_closed_by_us(&self) -> bool {
@@ -131,6 +131,14 @@ impl PullText {
 
     /// The proposal that Greenlight wrote this text for.
     pub fn proposal(&self) -> Option<Sha> {
-        self.body.rsplit_once(PROPOSAL_MARK)?.1.split(' ').next()?.parse().ok()
+        self.marked(0)
+    }
+
+    pub fn release(&self) -> Option<Sha> {
+        self.marked(2)
+    }
+
+    fn marked(&self, word: usize) -> Option<Sha> {
+        self.body.rsplit_once(PROPOSAL_MARK)?.1.split(' ').nth(word)?.parse().ok()
     }
 }

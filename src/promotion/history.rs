@@ -55,7 +55,7 @@ pub fn read(place: &Place, newest: Sha) -> Result<Vec<HistoryEntry>, GitError> {
 fn entry(place: &Place, commit: Sha) -> Result<HistoryEntry, GitError> {
     let mut entry = HistoryEntry { active: state(place, commit)?, ..HistoryEntry::default() };
     let trailers = Trailers::of(&place.git.commit(commit)?.message);
-    let Some(proposal) = trailers.proposal_for(place.env.branch.short()) else { return Ok(entry) };
+    let Some(proposal) = trailers.proposal_for(place.env) else { return Ok(entry) };
     if entry.active.dry.sha.is_empty() {
         entry.active.dry = own_release(place, trailers.sha(trailers::PROPOSED_RELEASE))?;
     }

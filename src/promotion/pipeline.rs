@@ -151,7 +151,8 @@ impl Pipeline {
         }
         let upstream = self.upstream(index);
         if upstream.contains(&index) {
-            let cycle = upstream.into_iter().filter(|&other| self.upstream(other).contains(&index));
+            let cycle =
+                BTreeSet::from_iter(upstream).into_iter().filter(|&other| self.upstream(other).contains(&index));
             let names = text::list(cycle.map(|other| &self.environments[other].name));
             let fix = "Break the cycle; an entry without dependsOn depends on the one before it";
             return refuse("dependsOn", format!("there is a cycle through {names}"), fix);
@@ -194,10 +195,11 @@ fn environment(
         let name = RepoPath::default().child(format!("{branch}-{suffix}").as_bytes()).join(&root);
         Branch::head(&name.to_string()).map_err(field("activePath"))
     };
+    let others = || [&names[..index], &names[index + 1..]].concat();
     let position = |name: &String| {
         names.iter().position(|known| known == name.trim()).ok_or_else(|| {
             let fault = format!("no environment is called {name:?}");
-            invalid(&field_of(index, "dependsOn"), &fault, &format!("Name one of {}", text::list(names)))
+            invalid(&field_of(index, "dependsOn"), &fault, &format!("Name one of {}", others().join(", ")))
         })
     };
     Ok(Environment {

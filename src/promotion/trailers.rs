@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::Environment;
 use crate::model::{Sha, text};
 
 pub const PROPOSAL: &str = "Sha-hydrated-proposed";
@@ -19,6 +20,8 @@ pub const ACTIVE_GATE: &str = "Commit-status-active-";
 pub const PROPOSED_GATE: &str = "Commit-status-proposed-";
 /// Marks a proposal that Greenlight wrote, and names its release.
 pub const RELEASE: &str = "Greenlight-release";
+/// On such a proposal, the last change to the environment when it was written.
+pub const WRITTEN_AFTER: &str = "Greenlight-written-after";
 
 const MAX_VALUE_CHARS: usize = 2048;
 
@@ -66,9 +69,11 @@ impl Trailers {
         self.0.iter().map(|(key, _)| key.as_str())
     }
 
-    /// The proposal that this commit brought to `branch`. A cherry-pick from another environment brought none.
-    pub fn proposal_for(&self, branch: &str) -> Option<Sha> {
-        self.sha(PROPOSAL).filter(|_| self.get(TARGET_BRANCH) == Some(branch))
+    /// The proposal that this commit brought to `env`. A cherry-pick from another environment brought none, and
+    /// nor did a sibling's merge on the same branch.
+    pub fn proposal_for(&self, env: &Environment) -> Option<Sha> {
+        let is_own_head = self.get(SOURCE_BRANCH).is_none_or(|head| env.heads.iter().any(|own| own.short() == head));
+        self.sha(PROPOSAL).filter(|_| self.get(TARGET_BRANCH) == Some(env.branch.short()) && is_own_head)
     }
 
     /// `text`, then the trailers sorted by key.

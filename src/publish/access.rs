@@ -27,6 +27,8 @@ pub struct Access {
     pub serial: u64,
     /// Something has happened that the refs may not show yet, so nothing is written on their strength.
     pub is_stale: bool,
+    /// Since when Argo CD may have known a commit that we do not, and the last read that had begun by then.
+    pub outrun: Option<(Moment, u64)>,
     pub attempts: BTreeMap<Task, Attempt>,
     standing: Standing,
 }
@@ -96,6 +98,10 @@ impl Access {
         self.poll.demand();
     }
 
+    pub fn note_outrun(&mut self, now: Moment) {
+        self.outrun = Some((self.outrun.map_or(now, |(since, _)| since), self.serial));
+    }
+
     pub fn hint_moved(&mut self, name: String, to: Option<Sha>, now: Moment) {
         let is_default = self.read.as_ref().is_some_and(|read| read.refs.default_branch.as_ref() == Some(&name));
         if !(self.followed.0.contains_key(&name) || is_default && self.followed.0.contains_key("HEAD")) {
@@ -148,6 +154,7 @@ impl Access {
             unavailable: Arc::new(unavailable),
         });
         self.is_stale = self.poll.is_demanded();
+        self.outrun.take_if(|(_, serial)| *serial < self.serial);
         self.poll.done(now);
         if !moved.is_empty() {
             self.poll.expecting = self.poll.expecting.and(Some(now));

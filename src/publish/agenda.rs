@@ -8,15 +8,15 @@ use super::{
     call::{Call, Credential, Priority, Slot, Task},
     desk::{Desk, Held, Progress},
 };
-use crate::model::{Action, ActionId, CheckId, Merge, Moment};
+use crate::model::{Action, ActionId, CheckId, Merge, Moment, Phase};
 
 /// A merge starts within this long of reading the refs, or they are read again.
 const REFS_STAY_FRESH: Duration = Duration::from_secs(1);
 /// A person can point a pull request at another base, so one not heard of for this long is read before it merges.
 const PULL_STAYS_FRESH: Duration = Duration::from_secs(5);
 
-/// The longest that a withdrawal waits for the refs after a merge.
-const CATCHING_UP: Duration = Duration::from_secs(1);
+/// The longest that a withdrawal waits for refs that are on their way.
+const CATCHING_UP: Duration = Duration::from_secs(3);
 
 /// A call that could start.
 #[derive(Clone, Debug)]
@@ -107,11 +107,13 @@ impl<O: Ord + Clone> Desk<O> {
             }
         }
         // What a head's checks rest on is shown before they are.
-        let mut unsettled = self.board.unsettled();
+        let mut unsettled = self.board.unsettled(agenda.now);
+        self.board.wake_at().into_iter().for_each(|at| _ = agenda.is_due(at));
         unsettled.sort_by_key(|id| heads.contains(&id.sha));
-        // Argo CD can see our merge before we do. Its move to the new commit is no reason to fault the old one.
-        let is_catching_up = self.accesses.values().any(|access| access.is_stale);
-        let caught_up = self.merged_at.filter(|_| is_catching_up).map(|at| at + CATCHING_UP).unwrap_or_default();
+        // An app that has moved to a commit we have yet to fetch looks behind. That is no reason to fault the commit
+        // before, nor a sibling's on the same branch, so pending waits for the fetch. Failure never does.
+        let outrun = self.accesses.values().filter_map(|access| access.outrun);
+        let caught_up = outrun.map(|(since, _)| since + CATCHING_UP).max().unwrap_or_default();
         let mut unposted = BTreeSet::new();
         for id in unsettled {
             let counts = |credential: &Credential| self.accesses.get(credential).is_some_and(Access::counts);
@@ -122,7 +124,8 @@ impl<O: Ord + Clone> Desk<O> {
                 }
                 continue;
             };
-            if need.priority == Priority::Withdrawal {
+            let is_pending = matches!(&need.call, Call::PostCheck { check, .. } if check.phase == Phase::Pending);
+            if need.priority == Priority::Withdrawal && is_pending {
                 need.not_before = caught_up;
             }
             if need.priority == Priority::Routine && awaited.contains(&id) {

@@ -7,15 +7,19 @@ use std::{
 };
 
 use super::call::{Call, Credential, Priority};
-use crate::model::{CheckId, Footing, Moment, Phase, Sha, ShownCheck, WantedCheck};
+use crate::model::{CheckId, Footing, Moment, Phase, Sha, ShownCheck, Timers, WantedCheck};
 
 /// New words for an unchanged state wait this long, since the state itself usually changes first.
 pub const REWORDING_DELAY: Duration = Duration::from_secs(6);
+
+/// A post that we gave up on can still take effect, over a later one. The host is read again after this long.
+const SECOND_LOOK: Duration = Duration::from_secs(45);
 
 pub struct Board<O> {
     checks: BTreeMap<CheckId, Slot<O>>,
     /// Those that may need a call.
     unsettled: BTreeSet<CheckId>,
+    second_looks: Timers<CheckId>,
 }
 
 struct Slot<O> {
@@ -45,7 +49,7 @@ pub struct Need {
 
 impl<O> Default for Board<O> {
     fn default() -> Self {
-        Self { checks: BTreeMap::new(), unsettled: BTreeSet::new() }
+        Self { checks: BTreeMap::new(), unsettled: BTreeSet::new(), second_looks: Timers::default() }
     }
 }
 
@@ -69,8 +73,15 @@ impl<O: Ord + Clone> Board<O> {
         }
     }
 
-    pub fn unsettled(&self) -> Vec<CheckId> {
+    pub fn unsettled(&mut self, now: Moment) -> Vec<CheckId> {
+        for id in self.second_looks.take_due(now) {
+            self.set_shown(&id, Shown::Unread);
+        }
         self.unsettled.iter().cloned().collect()
+    }
+
+    pub fn wake_at(&self) -> Option<Moment> {
+        self.second_looks.next()
     }
 
     /// Whose word counts has changed.
@@ -117,10 +128,19 @@ impl<O: Ord + Clone> Board<O> {
         }
     }
 
-    /// A post ended. Without an answer it may or may not have taken effect.
-    pub fn posted(&mut self, id: &CheckId, shown: Option<ShownCheck>) {
+    pub fn posted(&mut self, id: &CheckId, shown: ShownCheck) {
+        self.set_shown(id, Shown::Is(shown));
+    }
+
+    /// A post got no answer. It may have taken effect, or may yet.
+    pub fn unanswered(&mut self, id: &CheckId, now: Moment) {
+        self.set_shown(id, Shown::Unread);
+        self.second_looks.set(id.clone(), Some(now + SECOND_LOOK));
+    }
+
+    fn set_shown(&mut self, id: &CheckId, shown: Shown) {
         if let Some(slot) = self.checks.get_mut(id) {
-            (slot.shown, slot.reworded) = (shown.map_or(Shown::Unread, Shown::Is), None);
+            (slot.shown, slot.reworded) = (shown, None);
             self.unsettled.insert(id.clone());
         }
     }

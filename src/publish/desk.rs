@@ -79,7 +79,6 @@ pub struct Desk<O> {
     pub(super) is_busy: bool,
     /// Webhooks that arrived during a write of ours. Most only tell of that write, which its answer will show.
     pub(super) echoes: Option<Vec<(Credential, Hint)>>,
-    pub(super) merged_at: Option<Moment>,
 }
 
 impl<O> Default for Desk<O> {
@@ -94,7 +93,6 @@ impl<O> Default for Desk<O> {
             pulls_seen: BTreeMap::new(),
             is_busy: false,
             echoes: None,
-            merged_at: None,
         }
     }
 }
@@ -200,10 +198,13 @@ impl<O: Ord + Clone> Desk<O> {
     }
 
     pub fn hint(&mut self, credential: &Credential, hint: Hint, now: Moment) {
+        let Some(access) = self.accesses.get_mut(credential) else { return };
+        if hint == Hint::Refs {
+            access.note_outrun(now);
+        }
         if let Some(echoes) = self.echoes.as_mut().filter(|echoes| echoes.len() < MAX_ECHOES) {
             return echoes.push((credential.clone(), hint));
         }
-        let Some(access) = self.accesses.get_mut(credential) else { return };
         match hint {
             Hint::Refs => access.poll.hint(now),
             Hint::Moved { name, to } => {

@@ -19,7 +19,7 @@ impl<O: Ord + Clone> Desk<O> {
         let pulls_before = self.pulls.clone();
         let results = match outcome {
             Ok(answer) => self.take_answer(&job, answer, &mut woken, now),
-            Err(error) => self.take_failure(&job, error),
+            Err(error) => self.take_failure(&job, error, now),
         };
         for (task, setback) in results {
             let Some(access) = self.accesses.get_mut(credential) else { break };
@@ -84,7 +84,7 @@ impl<O: Ord + Clone> Desk<O> {
                 self.tell_other_credentials(&job.link.credential, &moved, now);
             }
             (Call::ReadChecks(sha), Answer::Checks(shown)) => self.board.read(*sha, &shown),
-            (Call::PostCheck { id, .. }, Answer::Posted(shown)) => self.board.posted(id, Some(shown)),
+            (Call::PostCheck { id, .. }, Answer::Posted(shown)) => self.board.posted(id, shown),
             (Call::ListPulls, Answer::Pulls(open)) => {
                 self.pulls_seen = open.iter().map(|pull| (pull.number, job.began)).collect();
                 self.pull_poll.done(now);
@@ -104,7 +104,7 @@ impl<O: Ord + Clone> Desk<O> {
             (_, Answer::Pull(pull)) => self.record(*pull, now),
             (Call::Merge(merge), Answer::Merge(outcome)) => match outcome {
                 MergeOutcome::Merged => {
-                    self.merged_at = Some(now);
+                    self.accesses.values_mut().for_each(|access| access.note_outrun(now));
                     let merged = self
                         .pulls
                         .by_number
@@ -129,6 +129,7 @@ impl<O: Ord + Clone> Desk<O> {
                 return self.take_failure(
                     job,
                     HostError::new(HostFault::Unreachable, "the answer is not to the call that was made"),
+                    now,
                 );
             }
         }
@@ -147,7 +148,7 @@ impl<O: Ord + Clone> Desk<O> {
     }
 
     /// A write that failed may have taken effect all the same, so what it touched is read before it is tried again.
-    fn take_failure(&mut self, job: &Job, error: HostError) -> Vec<(Task, Option<Setback>)> {
+    fn take_failure(&mut self, job: &Job, error: HostError, now: Moment) -> Vec<(Task, Option<Setback>)> {
         let mut tasks = vec![job.task.clone()];
         match &job.call {
             Call::Sync { .. } => {
@@ -156,7 +157,7 @@ impl<O: Ord + Clone> Desk<O> {
                     access.demand_refs();
                 }
             }
-            Call::PostCheck { id, .. } if error.fault == HostFault::Unreachable => self.board.posted(id, None),
+            Call::PostCheck { id, .. } if error.fault == HostFault::Unreachable => self.board.unanswered(id, now),
             Call::ListPulls | Call::EditPull(..) | Call::ClosePull(..) => self.pull_poll.demand(),
             Call::OpenPull(_) => {
                 Arc::make_mut(&mut self.pulls).ended_listed &= error.fault != HostFault::Unreachable;

@@ -78,7 +78,7 @@ struct PullEvent {
 impl Delivery {
     /// What a host with no webhook secret sends.
     pub fn unsigned(repo: RepoId, hint: Hint) -> Self {
-        Self { repo: Some(repo), hint: Some(hint), signature: None, body: Bytes::new() }
+        Self { repo: Some(repo), hint: Some(hint), signature: None, body: Bytes::new(), form_payload: None }
     }
 
     pub fn parse(headers: &HeaderMap, body: Bytes) -> Result<Self, Invalid> {

@@ -12,7 +12,10 @@ use crate::{
 };
 
 pub fn check(seen: &Snapshot, gates: &[Gates], wants: &mut Wants) {
-    for finding in &seen.survey.external.0 {
+    // Among successes the first has the word, so environments that it changes go first.
+    let mut findings: Vec<_> = seen.survey.external.0.iter().collect();
+    findings.sort_by_key(|finding| (finding.effect == Ok(Effect::Unordered), finding.effect == Ok(Effect::Elsewhere)));
+    for finding in findings {
         let wanted = judge(seen, gates, finding);
         // One head can be opened into two environments, and the plain name then shows the worse.
         wants.check(finding.head, ORDER_KEY, wanted.clone());
@@ -36,8 +39,14 @@ fn judge(seen: &Snapshot, gates: &[Gates], finding: &Finding) -> WantedCheck {
         Ok(Effect::Changes(lacking)) => {
             for (earlier, files) in lacking {
                 let name = &environments[*earlier].name;
-                let message = format!("This change is not live in {name}: {}", text::list(files));
-                order.wait(Blocker::new(Reason::UpstreamBehind, name, message, format!("Merge it into {name} first")));
+                let message =
+                    format!("This change is not live in {name} (merge it there first): {}", text::list(files));
+                order.wait(Blocker::new(
+                    Reason::UpstreamBehind,
+                    name,
+                    message,
+                    "The check passes once it is live and passing there",
+                ));
             }
             env.depends_on.iter().for_each(|&earlier| order.require_passing(seen, gates, earlier));
         }

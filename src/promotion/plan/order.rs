@@ -1,5 +1,7 @@
 //! The ordering gate: a release enters an environment only once it is live, unaltered and passing in all before it.
 
+use std::collections::BTreeSet;
+
 use super::{
     Seat, Snapshot,
     gates::{self, Gates},
@@ -49,7 +51,9 @@ impl Order {
 
     pub fn judge(seat: Seat, proposal: &Proposal, wants: &mut Wants) -> Self {
         let (seen, upstream) = (seat.seen, seat.seen.pipeline.upstream(seat.index));
-        let names = text::list(upstream.iter().rev().map(|&earlier| &seen.pipeline.environments[earlier].name));
+        let names = text::list(
+            BTreeSet::from_iter(&upstream).into_iter().map(|&earlier| &seen.pipeline.environments[earlier].name),
+        );
         let mut order = Self::new(match upstream.is_empty() {
             true => format!("Nothing comes before {}", seat.env.name),
             false => format!("This release is live and passing in {names}"),

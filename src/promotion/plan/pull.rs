@@ -7,7 +7,10 @@ use crate::{
     model::{
         Action, ActionId, Blocker, NewPull, Now, Pull, PullNumber, PullState, Reason, Sha, Verdict, WantedCheck, Wants,
     },
-    promotion::survey::{Head, Landing, Proposal},
+    promotion::{
+        Origin,
+        survey::{Head, Landing, Proposal},
+    },
 };
 
 const OPEN: &str = "open";
@@ -28,11 +31,11 @@ impl Promotion<'_> {
         let seat = self.seat;
         let (current, others): (Vec<_>, Vec<_>) =
             open(seat).partition(|pull| pull.head_branch.as_deref() == Some(self.head.branch()));
-        let last = latest(seat, Some(self.proposal.commit), &mut plan.wants);
-        let is_declined = |last: &&PullSummary| last.state == CLOSED && last.externally_merged_or_closed == Some(true);
-        if let Some(declined) =
-            last.as_ref().filter(is_declined).filter(|last| last.proposal == self.proposal.commit.to_string())
-        {
+        let actions_before = plan.wants.actions.len();
+        let last = latest(seat, Some(self.proposal), &mut plan.wants);
+        let is_last_unread = plan.wants.actions.len() > actions_before;
+        let is_this = |last: &&PullSummary| last.proposal == self.proposal.commit.to_string();
+        if let Some(declined) = last.as_ref().filter(|last| is_declined(last)).filter(is_this) {
             blockers.insert(0, self.declined(declined));
             return last;
         }
@@ -44,6 +47,11 @@ impl Promotion<'_> {
                 message,
                 "Merge the pull request when you are ready",
             ));
+        }
+        // A draft is a person's hold, and a new pull request would not be one.
+        if let Some(draft) = others.iter().find(|pull| pull.draft) {
+            blockers.push(drafted(draft));
+            return last;
         }
         let replaced = format!("Greenlight replaces this with a pull request from {}", self.head.branch());
         plan.wants
@@ -57,7 +65,7 @@ impl Promotion<'_> {
                 None
             }
             // What became of the last one decides whether there may be another.
-            _ if !others.is_empty() || last.as_ref().is_some_and(|last| last.state == OPEN) => None,
+            _ if !others.is_empty() || is_last_unread => None,
             _ if !seat.seen.pulls.ended_listed => Some(Action::ReadEnded),
             (Head::Ready { branch, .. }, None) => {
                 let (head_branch, base) = (branch.clone(), base(seat).into());
@@ -78,10 +86,7 @@ impl Promotion<'_> {
 
     fn tend(&self, pull: &Pull, head: Sha, blockers: &mut Vec<Blocker>, wants: &mut Wants, now: Now) {
         let seen = self.seat.seen;
-        if pull.draft {
-            let message = format!("Pull request {} is a draft", pull.number);
-            blockers.push(Blocker::new(Reason::PullRequestDraft, pull.number, message, "Mark it ready for review"));
-        }
+        blockers.extend(pull.draft.then(|| drafted(pull)));
         let is_clear = blockers.is_empty();
         // These pass within seconds, or keep us from writing to the host, so the pull request is not told.
         let untold = self.order.first_wait().or(seen.stop).filter(|_| is_clear);
@@ -108,6 +113,11 @@ impl Promotion<'_> {
             "Reopen it, or push a change that replaces the proposal",
         )
     }
+}
+
+fn drafted(pull: &Pull) -> Blocker {
+    let message = format!("Pull request {} is a draft", pull.number);
+    Blocker::new(Reason::PullRequestDraft, pull.number, message, "Mark it ready for review")
 }
 
 /// The proposal cannot be judged: an open pull request stays, and shows no green.
@@ -147,27 +157,39 @@ fn open<'a>(seat: Seat<'a>) -> impl DoubleEndedIterator<Item = &'a Pull> {
 }
 
 /// The open pull request, else the last to end. The status remembers one that the host's lists no longer have.
-fn latest(seat: Seat, proposal: Option<Sha>, wants: &mut Wants) -> Option<PullSummary> {
+fn latest(seat: Seat, waiting: Option<&Proposal>, wants: &mut Wants) -> Option<PullSummary> {
     let remembered = seat.seen.previous_of(seat.env).and_then(|previous| previous.pull_request.as_ref());
     let number = remembered.and_then(|pull| pull.id.parse().ok()).map(PullNumber);
     if let Some(pull) = open(seat).next_back() {
-        return Some(summary(seat, pull, proposal.or(pull.text.proposal()).map(String::from)));
+        let proposal = waiting.map(|proposal| proposal.commit).or(pull.text.proposal());
+        return Some(summary(seat, pull, proposal.map(String::from)));
     }
-    if let Some(pull) = own(seat).next_back().filter(|pull| Some(pull.number) >= number) {
+    // A host may forget the name of a branch that was deleted.
+    let known = number.and_then(|number| seat.seen.pulls.by_number.get(&number));
+    let nameless = known.filter(|pull| pull.state != PullState::Open && pull.head_branch.is_none());
+    // Where we write proposals, writing one again for the same release does not replace it.
+    let rewritable = waiting.filter(|_| seat.seen.pipeline.origin != Origin::Hydrator);
+    if let Some(pull) = own(seat).next_back().filter(|pull| Some(pull.number) >= number).or(nameless) {
+        let rewritten = rewritable.filter(|proposal| pull.text.release() == Some(proposal.release));
+        let marked = rewritten.map(|proposal| proposal.commit).or(pull.text.proposal()).map(String::from);
         let earlier = remembered.filter(|_| Some(pull.number) == number).map(|earlier| earlier.proposal.clone());
-        return Some(summary(seat, pull, pull.text.proposal().map(String::from).or(earlier)));
+        return Some(summary(seat, pull, marked.or(earlier)));
     }
     let (remembered, number) = (remembered?, number?);
-    if remembered.state == OPEN {
+    let may_be_rewritten = rewritable.is_some_and(|proposal| remembered.proposal != proposal.commit.to_string());
+    if remembered.state == OPEN || (is_declined(remembered) && may_be_rewritten) {
         // It went to another base, or is not there to read.
-        let is_gone =
-            seat.seen.setbacks.get(&ActionId::Read(number)).is_some_and(|why| why.reason == Reason::HostRefused);
-        if is_gone || seat.seen.pulls.by_number.contains_key(&number) {
+        let setback = seat.seen.setbacks.get(&ActionId::Read(number));
+        if known.is_some() || setback.is_some_and(|why| why.reason == Reason::HostRefused) {
             return None;
         }
         wants.actions.push(Action::Read(number));
     }
     Some(remembered.clone())
+}
+
+fn is_declined(pull: &PullSummary) -> bool {
+    pull.state == CLOSED && pull.externally_merged_or_closed == Some(true)
 }
 
 fn summary(seat: Seat, pull: &Pull, proposal: Option<String>) -> PullSummary {

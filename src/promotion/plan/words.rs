@@ -57,7 +57,10 @@ pub fn pull_text(promotion: &Promotion, blockers: &[Blocker]) -> PullText {
     if blockers.len() > MAX_LISTED_WAITS {
         let _ = writeln!(body, "- {} more", blockers.len() - MAX_LISTED_WAITS);
     }
-    PullText { title: title(promotion), body: format!("{body}\n{}", PullText::mark(proposal.commit)) }
+    PullText {
+        title: title(promotion),
+        body: format!("{body}\n{}", PullText::mark(proposal.commit, proposal.metadata.release)),
+    }
 }
 
 /// A merged pull request's text, if it still says that it waits.
@@ -65,7 +68,7 @@ pub fn without_waits(pull: &Pull) -> Option<PullText> {
     let (facts, _) = pull.text.body.split_once(&format!("\n{WAITS_HEADING}\n"))?;
     Some(PullText {
         title: pull.text.title.clone(),
-        body: format!("{facts}\n{}", PullText::mark(pull.text.proposal()?)),
+        body: format!("{facts}\n{}", PullText::mark(pull.text.proposal()?, pull.text.release()?)),
     })
 }
 

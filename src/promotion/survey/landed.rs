@@ -58,16 +58,11 @@ pub fn find(place: &Place, last_change: Sha, proposed: Option<Sha>) -> Result<La
 /// A proposal of ours whose files an environment already has gets no pull request, and so leaves no trace.
 /// Returns the newest such proposal after `landed`.
 pub fn silently(place: &Place, found: &Landed, landed: Option<Sha>, proposed: Sha) -> Result<Option<Sha>, GitError> {
-    let mut states = Vec::new();
-    for &state in &found.since {
-        states.push(state);
-        // What the environment held before our first proposal forked from it says nothing of any proposal.
-        if found.proposal.is_none() && place.git.merge_bases(state, proposed)? == [state] {
-            break;
-        }
-    }
     for proposal in proposals_until(place, Some(proposed), landed)? {
-        for &state in &states {
+        // What the environment held, and gave up, before a proposal was written says nothing of that proposal.
+        let written_after = Trailers::of(&place.git.commit(proposal)?.message).sha(trailers::WRITTEN_AFTER);
+        let states = found.since.split_inclusive(|&state| Some(state) == written_after).next().unwrap_or_default();
+        for &state in states {
             if wanted_changes(place, state, landed, proposal)?.iter().all(|change| place.is_own_metadata(&change.path))
             {
                 return Ok(Some(proposal));
@@ -100,7 +95,7 @@ fn by_trailer(place: &Place, step: Step, missing: &mut BTreeSet<Sha>) -> Result<
     let merged = place.git.commit(step.commit)?.parents.get(1).copied();
     for commit in [step.commit].into_iter().chain(merged) {
         let trailers = Trailers::of(&place.git.commit(commit)?.message);
-        let Some(proposal) = trailers.proposal_for(place.env.branch.short()) else { continue };
+        let Some(proposal) = trailers.proposal_for(place.env) else { continue };
         match place.git.commit(proposal) {
             Ok(_) => return Ok(Some(proposal)),
             Err(GitError::Missing(_)) => _ = missing.insert(proposal),

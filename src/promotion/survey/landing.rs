@@ -116,8 +116,7 @@ fn head(place: &Place, tip: Sha, proposal: Sha, release: Sha, edits: trial::Edit
     let mut others = place.pipeline.environments.iter().filter(|other| other.name != env.name);
     let is_shared = others.any(|other| place.commit_of(other.next()) == Some(proposal));
     let built = place.commit_of(env.promote());
-    let names_proposal =
-        |head| Ok(Trailers::of(&git.commit(head)?.message).proposal_for(env.branch.short()) == Some(proposal));
+    let names_proposal = |head| Ok(Trailers::of(&git.commit(head)?.message).proposal_for(env) == Some(proposal));
     if let Some(commit) = built
         && names_proposal(commit)?
         && gives_wanted_tree(commit)?
@@ -130,6 +129,7 @@ fn head(place: &Place, tip: Sha, proposal: Sha, release: Sha, edits: trial::Edit
     let message = Trailers::default()
         .with(trailers::PROPOSAL, proposal)
         .with(trailers::PROPOSED_RELEASE, release)
+        .with(trailers::SOURCE_BRANCH, env.promote())
         .with(trailers::TARGET_BRANCH, &env.branch)
         .after(&format!("Prepare {} for {}", release.short(), env.name));
     let edits = edits.into_iter().map(|(path, entry)| (path, entry.into())).collect();

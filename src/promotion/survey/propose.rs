@@ -48,7 +48,7 @@ pub fn from_release(place: &Place, tip: Sha, landed: &Landed, release: Sha) -> R
             Ok(Proposed::Is(Box::new(Proposal { commit, release, metadata, note: None, landing })))
         }
         _ => {
-            let commit = commit(place, parent, changes, &metadata);
+            let commit = commit(place, parent, changes, &metadata, landed.since.first());
             Ok(Proposed::ToWrite(Push { branch: env.next().to_string(), replaces: next, commit }))
         }
     }
@@ -104,7 +104,13 @@ fn foreign(place: &Place, commit: Sha) -> Blocker {
     )
 }
 
-fn commit(place: &Place, parent: Sha, changes: Vec<Change>, metadata: &Metadata) -> NewCommit {
+fn commit(
+    place: &Place,
+    parent: Sha,
+    changes: Vec<Change>,
+    metadata: &Metadata,
+    last_change: Option<&Sha>,
+) -> NewCommit {
     let mut edits: Vec<(RepoPath, Content)> =
         changes.into_iter().map(|change| (change.path, change.new.into())).collect();
     if place.is_own_metadata(&metadata::file_path()) {
@@ -115,7 +121,10 @@ fn commit(place: &Place, parent: Sha, changes: Vec<Change>, metadata: &Metadata)
     NewCommit {
         parents: vec![parent],
         edits: edits.into_iter().map(|(path, content)| (place.env.scope.root.join(&path), content)).collect(),
-        message: Trailers::default().with(trailers::RELEASE, metadata.release).after(&subject),
+        message: Trailers::default()
+            .with(trailers::RELEASE, metadata.release)
+            .with_some(trailers::WRITTEN_AFTER, last_change)
+            .after(&subject),
     }
 }
 
