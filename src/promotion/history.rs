@@ -52,6 +52,10 @@ pub fn read(place: &Place, newest: Sha) -> Result<Vec<HistoryEntry>, GitError> {
     lineage::changes(place.git, newest, REACH, changed).take(ENTRIES).map(|step| entry(place, step?.commit)).collect()
 }
 
+pub fn proposals(history: &[HistoryEntry]) -> impl Iterator<Item = Sha> {
+    history.iter().filter_map(|entry| entry.proposed.hydrated.sha.parse().ok())
+}
+
 fn entry(place: &Place, commit: Sha) -> Result<HistoryEntry, GitError> {
     let mut entry = HistoryEntry { active: state(place, commit)?, ..HistoryEntry::default() };
     let trailers = Trailers::of(&place.git.commit(commit)?.message);

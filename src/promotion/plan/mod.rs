@@ -125,6 +125,10 @@ pub fn plan(seen: &Snapshot, now: Now) -> Plan {
     plan.status.checks = standing::record(&plan.wants);
     plan.status.implied_keys = implied_keys;
     plan.status.summary = status::summary(seen, &plan.status.environments);
+    // What last landed decides what a proposal removes and what is a hotfix, so it is fetched before we act.
+    if seen.survey.missing().any(|commit| !seen.unavailable.contains(commit)) {
+        return standing::provisional(plan, seen.previous);
+    }
     plan
 }
 

@@ -67,6 +67,13 @@ pub fn undecided(previous: &PromotionStrategyStatus) -> Wants {
     wants
 }
 
+/// A plan that rests on a guess, cut down to its failures and the commits that it needs.
+pub fn provisional(plan: Plan, previous: &PromotionStrategyStatus) -> Plan {
+    let mut wants = Wants { commits: plan.wants.commits, ..undecided(previous) };
+    wants.checks.extend(plan.wants.checks.into_iter().filter(|(_, wanted)| wanted.check.phase == Phase::Failure));
+    Plan { wants, status: previous.clone(), problems: plan.problems }
+}
+
 /// The plan when nothing can be verified: every check is pending, and the status keeps what it last knew.
 pub fn blind(previous: &PromotionStrategyStatus, names: &[String], why: &Blocker) -> Plan {
     let mut plan = Plan { status: previous.clone(), problems: vec![why.clone()], ..Plan::default() };

@@ -86,6 +86,11 @@ impl Surveyed {
         revision == self.tip.target.commit || (self.missing_path.is_none() && self.read.is_current(git, revision))
     }
 
+    /// The proposals that its trailers name.
+    fn named(&self) -> impl Iterator<Item = Sha> {
+        self.landed.missing.iter().chain(&self.landed.proposal).copied().chain(history::proposals(&self.history))
+    }
+
     pub fn proposal(&self) -> Option<&Proposal> {
         match &self.proposed {
             Proposed::Is(proposal) => Some(proposal),
@@ -131,9 +136,12 @@ impl Survey {
 
     /// Commits that it needs and that no followed ref reaches.
     pub fn commits(&self) -> BTreeSet<Sha> {
-        let landed =
-            self.environments.iter().flatten().flat_map(|env| env.landed.missing.iter().chain(&env.landed.proposal));
-        landed.copied().chain(self.external.heads()).collect()
+        self.environments.iter().flatten().flat_map(Surveyed::named).chain(self.external.heads()).collect()
+    }
+
+    /// Proposals that trailers name and the mirror lacks, such as one that was squashed and whose branch is gone.
+    pub fn missing(&self) -> impl Iterator<Item = &Sha> {
+        self.environments.iter().flatten().flat_map(|env| &env.landed.missing)
     }
 
     /// The release to propose, where that is our job.
@@ -186,7 +194,7 @@ impl Place<'_> {
         let next = self.commit_of(env.next());
         let unchanged =
             earlier.filter(|earlier| earlier.written.commit == written.commit && earlier.landed.missing.is_empty());
-        let landed = match unchanged.filter(|earlier| earlier.next == next) {
+        let mut landed = match unchanged.filter(|earlier| earlier.next == next) {
             Some(earlier) => earlier.landed.clone(),
             None => landed::find(self, written.commit, next)?,
         };
@@ -199,10 +207,12 @@ impl Place<'_> {
             Ok(None) => hydrated::read(self, commit, &landed)?,
         };
         let (shown_active, shown_proposed) = history::sides(self, read.commit, landed.proposal, &proposed)?;
-        let history = match unchanged {
+        let history: Arc<[_]> = match unchanged {
             Some(earlier) => earlier.history.clone(),
             None => history::read(self, written.commit)?.into(),
         };
+        let is_missing = |&proposal: &Sha| matches!(git.commit(proposal), Err(GitError::Missing(_)));
+        landed.missing.extend(history::proposals(&history).filter(is_missing));
         let missing_path = missing_path.map(|(path, _)| (*path).clone());
         Ok(Surveyed { tip, read, written, missing_path, proposed, shown_active, shown_proposed, history, next, landed })
     }
