@@ -9,6 +9,7 @@ pub mod forge;
 pub mod gate;
 pub mod git;
 pub mod http;
+pub mod migrate;
 pub mod model;
 pub mod promotion;
 pub mod publish;

@@ -5,7 +5,7 @@ use std::{
 };
 
 use clap::{Parser, Subcommand};
-use greenlight::{api, controller};
+use greenlight::{api, controller, migrate};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -32,6 +32,8 @@ enum Command {
     },
     /// Print the CustomResourceDefinitions, for `kubectl apply --server-side -f -`
     Crds,
+    /// Take over a cluster where GitOps Promoter was stopped. A dry run unless --apply is given
+    Migrate(migrate::Options),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +49,10 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Crds => Ok(std::io::stdout().write_all(api::crds_yaml()?.as_bytes())?),
+        Command::Migrate(options) => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(migrate::run(options, &mut std::io::stdout()))
+        }
         Command::Controller { options, log_level } => {
             // Libraries stay quiet: at their debug level they print requests, credentials and all.
             let only_ours = Targets::new().with_target("greenlight", log_level);

@@ -2,6 +2,7 @@
 
 mod forge;
 mod git;
+mod migration;
 mod promotion;
 
 use std::sync::Arc;
