@@ -1,9 +1,15 @@
 //! Journeys: the real binary, on a real API server and a real Gitea, read as a user would read it.
 
+mod bad_input;
+mod examples;
 mod forge;
+mod gates;
 mod git;
+mod github;
 mod migration;
 mod promotion;
+mod quiet;
+mod reading;
 
 use std::sync::Arc;
 

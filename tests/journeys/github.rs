@@ -1,0 +1,107 @@
+//! A whole promotion on the GitHub stand-in.
+
+use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Map, Value, json};
+use testbed::{
+    Options, Project,
+    github::{APP_ID, GitHub, Repository, SecretData},
+    hydrator::{self, Rendered},
+    project::{FIRST_IMAGE, NAME, application, branch, deployment},
+};
+
+use crate::reading::{ORDER_CHECK, V1, all_ready, health_check};
+
+const ENVIRONMENTS: [&str; 2] = ["dev", "prod"];
+
+#[tokio::test]
+async fn an_app_promotes_with_check_runs() -> Result<()> {
+    let github = GitHub::start().await?;
+    let repository = promote(&github, github.app_secret(), json!({"appID": APP_ID})).await?;
+    assert!(repository.records().await.statuses.is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_token_promotes_with_commit_statuses() -> Result<()> {
+    let github = GitHub::start().await?;
+    let repository = promote(&github, github.token_secret().await, json!({})).await?;
+    assert!(repository.records().await.check_runs.is_empty());
+    Ok(())
+}
+
+/// Returns each environment's proposal.
+async fn release(repository: &Repository, image: &str) -> Result<Vec<String>> {
+    let manifest = deployment(image);
+    let source = repository.git.commit("main", &format!("Release {image}"), &[("web.yaml", &manifest)]).await?;
+    let rendered = ENVIRONMENTS.map(|environment| Rendered {
+        branch: branch(environment),
+        active_path: None,
+        folder: "app".into(),
+        files: [("web.yaml".into(), manifest.clone())].into(),
+    });
+    hydrator::hydrate(&repository.git, &source, &rendered).await
+}
+
+/// A project whose provider, repository and Applications are on the stand-in.
+async fn project_on(repository: &Repository, secret: SecretData, host: Value) -> Result<Project> {
+    let project = Project::with(&crate::shared().await?, "github", Options::environments(&[])).await?;
+    let data: Map<_, _> = secret.into_iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value).into())).collect();
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "github"}, "data": data});
+    project.apply_object(secret).await?;
+    let provider = json!({"secretRef": {"name": "github"}, "gitea": null, "github": host});
+    project.patch("ScmProvider", NAME, json!({"spec": provider})).await?;
+    let place = json!({"gitea": null, "github": {"owner": "acme", "name": repository.name}});
+    project.patch("GitRepository", NAME, json!({"spec": place})).await?;
+    project.testbed.argocd.add_repository(repository.url(), &repository.path);
+    for environment in ENVIRONMENTS {
+        let mut app = project.application_manifest(&application(environment), environment, &branch(environment), "app");
+        app["spec"]["source"]["repoURL"] = json!(repository.url());
+        project.apply_object(app).await?;
+    }
+    Ok(project)
+}
+
+async fn promote(github: &GitHub, secret: SecretData, mut host: Value) -> Result<Repository> {
+    let repository = github.create_repository("shop").await?;
+    let git = &repository.git;
+    for (environment, first) in ENVIRONMENTS.into_iter().zip(release(&repository, FIRST_IMAGE).await?) {
+        git.push_branch(&branch(environment), &first).await?;
+        repository.records().await.rules.required_checks.insert(branch(environment), vec![ORDER_CHECK.into()]);
+    }
+    host["domain"] = json!(github.domain());
+    let project = project_on(&repository, secret, host).await?;
+    project.hold("dev");
+    let proposals = release(&repository, V1).await?;
+    let mut strategy = project.strategy();
+    strategy["spec"]["environments"] = ENVIRONMENTS.map(|environment| json!({"branch": branch(environment)})).into();
+    project.apply_object(project.health_gate()).await?;
+    project.apply_object(strategy).await?;
+
+    let shows = async |revision: &str, name: &str, phase: &str| {
+        let read = async || Ok(repository.records().await.phase(&git.tip(revision)?, name));
+        project.until(&format!("{name} to be {phase}"), read, |shown| shown.as_deref() == Some(phase)).await
+    };
+    let pulls_are = async |expected: [(&str, bool); 2]| {
+        let read = async || {
+            let records = repository.records().await;
+            let mut ends: Vec<_> =
+                records.pulls.iter().map(|pull| (pull.base.clone(), pull.merged.is_some())).collect();
+            ends.sort();
+            Ok(ends)
+        };
+        let expected = expected.map(|(base, merged)| (base.to_owned(), merged));
+        project.until("the pull requests", read, |ends| *ends == expected).await
+    };
+    pulls_are([("env/dev", true), ("env/prod", false)]).await?;
+    shows("env/dev", &health_check("dev"), "pending").await?;
+    shows(&proposals[1], ORDER_CHECK, "pending").await?;
+
+    project.let_go("dev");
+    pulls_are([("env/dev", true), ("env/prod", true)]).await?;
+    shows("env/prod", &health_check("prod"), "success").await?;
+    assert_eq!(git.tree("env/prod").await?, git.tree(&proposals[1]).await?);
+    assert!(git.message("env/prod").await?.contains(&format!("Sha-hydrated-proposed: {}", proposals[1])));
+    all_ready(&project).await?;
+    Ok(repository)
+}
