@@ -7,6 +7,8 @@ mod pipeline;
 mod plan;
 mod scope;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trailers;
 mod tree;
 

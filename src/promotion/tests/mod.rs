@@ -1,0 +1,14 @@
+//! Stories told to the planner, a file for each subject. `world` is the stage.
+
+mod external;
+mod folders;
+mod hotfixes;
+mod landing;
+mod merge_tree;
+mod order;
+mod pulls;
+mod reported;
+mod source;
+mod spec;
+mod stored;
+mod world;
