@@ -57,11 +57,17 @@ impl Agenda {
 
 impl<O: Ord + Clone> Desk<O> {
     /// Adds to `woken` those whose trouble with a check has ended without a call.
-    pub fn agenda(&mut self, now: Moment, woken: &mut BTreeSet<O>) -> (Vec<Ready>, Option<Moment>) {
+    pub fn agenda(
+        &mut self,
+        now: Moment,
+        interval: Option<Duration>,
+        woken: &mut BTreeSet<O>,
+    ) -> (Vec<Ready>, Option<Moment>) {
         let mut agenda = Agenda { now, best: None, wake_at: None };
         let mut ready = Vec::new();
         for (credential, access) in self.accesses.iter().filter(|(_, access)| !access.followed.is_empty()) {
-            if access.reading.is_none() && agenda.is_due(access.poll.due_at().max(access.retry_at(&Task::Sync))) {
+            if access.reading.is_none() && agenda.is_due(access.poll.due_at(interval).max(access.retry_at(&Task::Sync)))
+            {
                 let priority = if access.is_stale { Priority::BeforeMerge } else { Priority::Routine };
                 ready.push(Ready {
                     credential: credential.clone(),
@@ -71,7 +77,7 @@ impl<O: Ord + Clone> Desk<O> {
                     priority,
                 });
             }
-            if agenda.is_due(self.pull_poll.due_at().max(access.retry_at(&Task::ListPulls))) {
+            if agenda.is_due(self.pull_poll.due_at(interval).max(access.retry_at(&Task::ListPulls))) {
                 agenda.offer(credential, Task::ListPulls, Priority::Routine, || Call::ListPulls);
             }
         }

@@ -13,7 +13,10 @@ mod outcome;
 mod poll;
 mod pulls;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use agenda::Ready;
 pub use attempt::{Attempt, Setback};
@@ -50,6 +53,7 @@ pub struct Publisher<O> {
     arrivals: u64,
     timers: Timers<CloneUrl>,
     woken: BTreeSet<O>,
+    poll_interval: Option<Duration>,
 }
 
 /// One credential's calls in flight.
@@ -82,6 +86,7 @@ impl<O> Default for Publisher<O> {
             arrivals: 0,
             timers: Timers::default(),
             woken: BTreeSet::new(),
+            poll_interval: None,
         }
     }
 }
@@ -96,6 +101,12 @@ impl<O: Ord + Clone> Publisher<O> {
         if self.desks.entry(link.url.clone()).or_default().claim(owner, &link.credential, claim, now) {
             self.touched.insert(link.url.clone());
         }
+    }
+
+    /// How often refs and pull requests are read when nothing hints at a change. Nothing gives the default.
+    pub fn set_poll_interval(&mut self, interval: Option<Duration>) {
+        self.poll_interval = interval;
+        self.touched.extend(self.desks.keys().cloned());
     }
 
     /// Forgets `owner`. What it posted stays on the host.
@@ -191,7 +202,7 @@ impl<O: Ord + Clone> Publisher<O> {
     fn review(&mut self, url: CloneUrl, now: Moment) {
         let place = self.ready.remove(&url).map(|(place, _)| place);
         let Some(desk) = self.desks.get_mut(&url) else { return };
-        let (ready, wake_at) = desk.agenda(now, &mut self.woken);
+        let (ready, wake_at) = desk.agenda(now, self.poll_interval, &mut self.woken);
         let pauses = ready.iter().filter_map(|ready| self.lanes.get(&ready.credential)).map(|lane| lane.paused_until);
         self.timers.set(url.clone(), pauses.filter(|&until| until > now).chain(wake_at).min());
         if desk.is_abandoned() {

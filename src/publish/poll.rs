@@ -27,13 +27,15 @@ pub struct Poll {
 }
 
 impl Poll {
-    pub fn due_at(&self) -> Moment {
+    /// An interval that was `chosen` holds with and without webhooks.
+    pub fn due_at(&self, chosen: Option<Duration>) -> Moment {
         let Some(last) = self.last else { return Moment::default() };
         let interval = match self.expecting {
             Some(since) if last.since(since) < EAGER_SPELL => EAGER_INTERVAL,
-            None if self.has_webhooks => INTERVAL_WITH_WEBHOOKS,
-            _ => INTERVAL,
+            Some(_) => INTERVAL,
+            None => chosen.unwrap_or(if self.has_webhooks { INTERVAL_WITH_WEBHOOKS } else { INTERVAL }),
         };
+        let interval = chosen.into_iter().fold(interval, Duration::min);
         self.hinted_at.into_iter().fold(last + interval, Moment::min)
     }
 
@@ -78,7 +80,7 @@ mod tests {
         for millisecond in 1..=60_000 {
             let now = Moment(Duration::from_millis(millisecond));
             poll.hint(now);
-            if poll.due_at() <= now {
+            if poll.due_at(None) <= now {
                 poll.start();
                 poll.done(now);
                 reads += 1;
@@ -88,13 +90,23 @@ mod tests {
     }
 
     #[test]
+    fn a_chosen_interval_holds_with_webhooks_and_never_slows_the_wait_for_a_note() {
+        let mut poll = Poll { has_webhooks: true, ..Poll::default() };
+        poll.done(second(100));
+        let due = |poll: &Poll| [2, 300].map(|chosen| poll.due_at(Some(Duration::from_secs(chosen))));
+        assert_eq!(due(&poll), [second(102), second(400)]);
+        poll.expecting = Some(second(100));
+        assert_eq!(due(&poll), [second(102), second(105)]);
+    }
+
+    #[test]
     fn an_expected_note_is_polled_for_often_and_then_as_usual() {
         let mut poll = Poll { has_webhooks: true, ..Poll::default() };
         poll.done(second(100));
-        assert_eq!(poll.due_at(), second(220));
+        assert_eq!(poll.due_at(None), second(220));
         poll.expecting = Some(second(100));
-        assert_eq!(poll.due_at(), second(105));
+        assert_eq!(poll.due_at(None), second(105));
         poll.done(second(160));
-        assert_eq!(poll.due_at(), second(190));
+        assert_eq!(poll.due_at(None), second(190));
     }
 }
