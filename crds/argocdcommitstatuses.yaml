@@ -152,6 +152,12 @@ spec:
                 required:
                 - name
                 type: object
+              refreshOnMerge:
+                description: >-
+                  Whether to ask Argo CD to refresh an environment's Applications when its commit
+                  moves, so that a promotion does not wait for Argo CD's own poll. Greenlight then
+                  needs the right to patch Applications.
+                type: boolean
               settleTime:
                 description: >-
                   How long every Application must stay healthy before the check turns green. The
@@ -353,6 +359,10 @@ spec:
                 x-kubernetes-list-type: map
               healthy:
                 description: How many of the environments' Applications pass, such as 14/15.
+                type: string
+              instanceID:
+                description: The instanceID of the install that wrote this status, if it has one.
+                nullable: true
                 type: string
               observedGeneration:
                 description: The metadata.generation that this status speaks of.

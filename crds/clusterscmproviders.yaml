@@ -45,6 +45,17 @@ spec:
               The git host and the Secret that signs in to it. Set exactly one of github,
               gitea and forgejo.
             properties:
+              allowedNamespaces:
+                description: >-
+                  The namespaces whose GitRepositories may use this provider. Without the field
+                  all may, and with an empty list none may.
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 5000
+                nullable: true
+                type: array
               forgejo:
                 description: The host is a Forgejo server, such as Codeberg.
                 nullable: true
@@ -184,6 +195,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              instanceID:
+                description: The instanceID of the install that wrote this status, if it has one.
+                nullable: true
+                type: string
               observedGeneration:
                 description: The metadata.generation that this status speaks of.
                 format: int64

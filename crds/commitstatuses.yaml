@@ -161,6 +161,10 @@ spec:
               id:
                 description: The git host's own number for the check.
                 type: string
+              instanceID:
+                description: The instanceID of the install that wrote this status, if it has one.
+                nullable: true
+                type: string
               observedGeneration:
                 description: The metadata.generation that this status speaks of.
                 format: int64

@@ -189,6 +189,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              instanceID:
+                description: The instanceID of the install that wrote this status, if it has one.
+                nullable: true
+                type: string
               observedGeneration:
                 description: The metadata.generation that this status speaks of.
                 format: int64

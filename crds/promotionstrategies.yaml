@@ -1096,6 +1096,10 @@ spec:
                 items:
                   type: string
                 type: array
+              instanceID:
+                description: The instanceID of the install that wrote this status, if it has one.
+                nullable: true
+                type: string
               observedGeneration:
                 description: The metadata.generation that this status speaks of.
                 format: int64

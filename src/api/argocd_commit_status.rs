@@ -41,6 +41,10 @@ pub struct ArgoCDCommitStatusSpec {
     /// Spells that do not withdraw a green check. They never help a new commit to turn green. None by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerate: Option<Tolerate>,
+    /// Whether to ask Argo CD to refresh an environment's Applications when its commit moves, so that a promotion
+    /// does not wait for Argo CD's own poll. Greenlight then needs the right to patch Applications.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refresh_on_merge: bool,
     /// Settings for single environments. An environment that is not listed gets the check all the same.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["branch"]))]

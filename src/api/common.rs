@@ -14,6 +14,8 @@ pub const KEY_LABEL: &str = "promoter.argoproj.io/commit-status";
 pub const ENVIRONMENT_LABEL: &str = "promoter.argoproj.io/environment";
 /// On a CommitStatus: the [`label_value`] of the strategy that it is meant for.
 pub const STRATEGY_LABEL: &str = "promoter.argoproj.io/promotion-strategy";
+/// On any object or Secret: the install that serves it.
+pub const INSTANCE_LABEL: &str = "promoter.argoproj.io/instance-id";
 
 /// The only type of condition.
 pub const READY: &str = "Ready";
@@ -35,6 +37,9 @@ pub struct SharedStatus {
     /// The metadata.generation that this status speaks of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// The instanceID of the install that wrote this status, if it has one.
+    #[serde(default, rename = "instanceID", skip_serializing_if = "Option::is_none")]
+    pub instance_id: Option<String>,
     /// The Ready condition says whether Greenlight can use this object. If not, its message names the cause and
     /// the fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -21,6 +21,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         super::PromotionStrategy::crd(),
         super::CommitStatus::crd(),
         super::ArgoCDCommitStatus::crd(),
+        super::ControllerConfiguration::crd(),
     ];
     for version in crds.iter_mut().flat_map(|crd| &mut crd.spec.versions) {
         add_shared_columns(version.additional_printer_columns.get_or_insert_default());

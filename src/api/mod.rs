@@ -8,6 +8,7 @@
 mod argocd_commit_status;
 mod commit_status;
 pub mod common;
+mod controller_configuration;
 mod crds;
 mod git_repository;
 mod promotion_strategy;
@@ -20,6 +21,7 @@ pub mod time;
 pub use argocd_commit_status::*;
 pub use commit_status::*;
 pub use common::{ObjectRef, SharedStatus, label_value, parse_duration};
+pub use controller_configuration::*;
 pub use crds::{crds, crds_yaml};
 pub use git_repository::*;
 pub use promotion_strategy::*;

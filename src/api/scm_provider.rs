@@ -29,6 +29,11 @@ pub struct ScmProviderSpec {
 )]
 #[kube(printcolumn(name = "Secret", type_ = "string", json_path = ".spec.secretRef.name"))]
 pub struct ClusterScmProviderSpec {
+    /// The namespaces whose GitRepositories may use this provider. Without the field all may, and with an empty
+    /// list none may.
+    #[serde(rename = "allowedNamespaces", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 5000), inner(length(min = 1, max = 63)))]
+    pub allowed_namespaces: Option<Vec<String>>,
     #[serde(flatten)]
     pub provider: ProviderSpec,
 }

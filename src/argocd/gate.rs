@@ -21,6 +21,7 @@ pub struct Gate {
     pub selector: Selector,
     /// Nothing where a status never goes stale.
     pub max_status_age: Option<Duration>,
+    pub refresh_on_merge: bool,
     pub(super) settle_time: Duration,
     pub(super) tolerance: Tolerance,
     /// By environment.
@@ -66,6 +67,7 @@ impl Gate {
             selector,
             max_status_age: Some(max_status_age).filter(|age| !age.is_zero()),
             settle_time: duration("settleTime", &spec.settle_time, DEFAULT_SETTLE_TIME)?,
+            refresh_on_merge: spec.refresh_on_merge,
             tolerance,
             min_applications: minimums.collect(),
             link: link.map(|template| Box::new((template, object.clone()))),

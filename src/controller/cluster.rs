@@ -3,21 +3,29 @@
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::Secret;
-use kube::{Api, Client, Resource};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{Patch, PatchParams},
+};
 use serde::Serialize;
 use tokio::time::timeout;
 use tracing::warn;
 
 use crate::{
-    api::{ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, GitRepository, PromotionStrategy, ScmProvider},
+    api::{
+        ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, ControllerConfiguration, GitRepository,
+        PromotionStrategy, ScmProvider, common::INSTANCE_LABEL,
+    },
+    argocd::{AppId, Application},
     engine::{Key, SecretRead, Status, StatusWrite},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 pub const FIELD_MANAGER: &str = "greenlight";
 
-pub async fn read_secret(client: Client, key: &Key) -> SecretRead {
+pub async fn read_secret(client: Client, key: &Key, instance_id: Option<&String>) -> SecretRead {
     match timeout(TIMEOUT, Api::<Secret>::namespaced(client, &key.namespace).get_opt(&key.name)).await {
+        Ok(Ok(Some(secret))) if secret.labels().get(INSTANCE_LABEL) != instance_id => SecretRead::Foreign,
         Ok(Ok(Some(secret))) => SecretRead::Found(Arc::new(
             secret.data.into_iter().flatten().map(|(name, value)| (name, value.0)).collect(),
         )),
@@ -25,6 +33,19 @@ pub async fn read_secret(client: Client, key: &Key) -> SecretRead {
         Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 => SecretRead::Forbidden(refusal.message),
         Ok(Err(error)) => SecretRead::Failed(error.to_string()),
         Err(elapsed) => SecretRead::Failed(elapsed.to_string()),
+    }
+}
+
+/// Argo CD compares an app that has this annotation with git at once, and then removes it.
+pub async fn refresh(client: Client, app: &AppId) -> Result<(), String> {
+    let patch =
+        Patch::Merge(serde_json::json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}));
+    let params = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+    let apps = Api::<Application>::namespaced(client, &app.namespace);
+    match timeout(TIMEOUT, apps.patch_metadata(&app.name, &params, &patch)).await.map_err(|late| late.to_string())? {
+        Err(kube::Error::Api(refusal)) if refusal.code == 404 => Ok(()),
+        Err(kube::Error::Api(refusal)) => Err(refusal.message),
+        outcome => outcome.map(drop).map_err(|error| error.to_string()),
     }
 }
 
@@ -50,6 +71,7 @@ pub async fn write_status(client: Client, write: &StatusWrite) -> bool {
 async fn patch(client: Client, StatusWrite { key, uid, status }: &StatusWrite) -> anyhow::Result<()> {
     let namespace = Some(&*key.namespace).filter(|namespace| !namespace.is_empty());
     let collection = match status {
+        Status::ControllerConfiguration(_) => ControllerConfiguration::url_path(&(), namespace),
         Status::ScmProvider(_) => ScmProvider::url_path(&(), namespace),
         Status::ClusterScmProvider(_) => ClusterScmProvider::url_path(&(), namespace),
         Status::GitRepository(_) => GitRepository::url_path(&(), namespace),

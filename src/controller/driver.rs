@@ -12,10 +12,15 @@ use chrono::Utc;
 use kube::Client;
 use tokio::{
     runtime::Handle,
-    sync::{mpsc, oneshot},
+    sync::{mpsc, oneshot, watch},
 };
 
-use super::{cluster, hosts::Connections};
+use super::{
+    cluster,
+    fleet::Clients,
+    hosts::Connections,
+    role::{Roles, fenced},
+};
 use crate::{
     engine::{Command, Engine, Input, Settings},
     forge::webhook::Delivery,
@@ -30,6 +35,8 @@ pub enum Message {
     Input(Input),
     /// With the way to say whether it was properly signed.
     Delivery(Delivery, oneshot::Sender<bool>),
+    /// The engine may be stepped from now on.
+    Lead,
     Stop,
 }
 
@@ -61,18 +68,21 @@ impl Inbox {
 pub struct Driver {
     pub runtime: Handle,
     pub client: Client,
+    pub fleet: watch::Receiver<Clients>,
+    pub role: Roles,
     pub inbox: Inbox,
     pub is_ready: Arc<AtomicBool>,
+    pub settings: Settings,
 }
 
 impl Driver {
     /// Blocks until told to stop.
-    pub fn run(self, mut messages: mpsc::Receiver<Message>, cache: Cache, settings: Settings) {
+    pub fn run(self, mut messages: mpsc::Receiver<Message>, cache: Cache) {
         let _context = self.runtime.enter();
         let start = Instant::now();
         let now = || Now { moment: Moment(start.elapsed()), date: Utc::now() };
-        let mut engine = Engine::new(Connections::new(cache), settings, Utc::now());
-        let mut batch = Vec::new();
+        let mut engine = Engine::new(Connections::new(cache), self.settings.clone(), Utc::now());
+        let (mut batch, mut leads) = (Vec::new(), false);
         loop {
             let deadline = engine.wake_at().and_then(|at| start.checked_add(at.0));
             self.runtime.block_on(async {
@@ -88,13 +98,18 @@ impl Driver {
                 match message {
                     Message::Input(input) => engine.take(input, now()),
                     Message::Delivery(delivery, reply) => _ = reply.send(engine.deliver(&delivery, now().moment)),
+                    Message::Lead => {
+                        leads = true;
+                        engine.take_over(now());
+                    }
                     Message::Stop => return,
                 }
             }
-            for command in engine.step(now()) {
-                self.start(command, &engine.hosts);
+            if leads {
+                engine.step(now()).into_iter().for_each(|command| self.start(command, &engine.hosts));
             }
-            self.is_ready.store(engine.is_ready(), Ordering::Relaxed);
+            // A later list, as at a takeover, is no reason to stop sending webhooks here.
+            self.is_ready.fetch_or(engine.is_ready(), Ordering::Relaxed);
         }
     }
 
@@ -103,7 +118,7 @@ impl Driver {
         match command {
             Command::Call(job) => {
                 let connection = connections.get(&job.link).cloned();
-                self.runtime.spawn(async move {
+                self.spawn(async move {
                     let outcome = match connection {
                         Some(connection) => connection.call(&job.call).await,
                         None => Err(HostError::new(HostFault::Denied, "the credential is gone")),
@@ -111,14 +126,31 @@ impl Driver {
                     inbox.send(Input::Called(job, outcome)).await;
                 })
             }
-            Command::WriteStatus(write) => self.runtime.spawn(async move {
+            Command::WriteStatus(write) => self.spawn(async move {
                 let worked = cluster::write_status(client, &write).await;
                 inbox.send(Input::StatusWritten(write, worked)).await;
             }),
-            Command::ReadSecret(key) => self.runtime.spawn(async move {
-                let read = cluster::read_secret(client, &key).await;
-                inbox.send(Input::SecretRead(key, read)).await;
-            }),
-        };
+            Command::ReadSecret(key) => {
+                let instance_id = self.settings.instance_id.clone();
+                self.spawn(async move {
+                    let read = cluster::read_secret(client, &key, instance_id.as_ref()).await;
+                    inbox.send(Input::SecretRead(key, read)).await;
+                })
+            }
+            Command::Refresh(refresh) => {
+                let client = self.fleet.borrow().get(&refresh.app.cluster).cloned();
+                self.spawn(async move {
+                    let outcome = match client {
+                        Some(client) => cluster::refresh(client, &refresh.app).await,
+                        None => Ok(()),
+                    };
+                    inbox.send(Input::Refreshed(refresh, outcome)).await;
+                })
+            }
+        }
+    }
+
+    fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.runtime.spawn(fenced(self.role.clone(), Box::pin(work)));
     }
 }

@@ -1,87 +1,168 @@
 //! The running controller: watches, listeners and calls, wired to the engine.
 
 mod cluster;
+mod configuration;
 mod driver;
+mod election;
+mod fleet;
 mod hosts;
+mod kubeconfig;
 mod listen;
+mod options;
+mod relay;
+mod role;
 mod watch;
 
-use std::sync::Arc;
+use std::{
+    convert::Infallible,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use anyhow::{Context, anyhow};
 use driver::{Driver, Inbox, Message};
+use election::Election;
+use fleet::Fleet;
 use futures::FutureExt;
 use kube::{Api, Client};
+use options::Namespaces;
+pub use options::Options;
+use relay::Relay;
+use role::Role;
 use tokio::{
     runtime::Handle,
     signal::unix::{SignalKind, signal},
+    sync::watch as cell,
     task::JoinSet,
 };
 use tracing::info;
+use watch::Watch;
 
 use crate::{
     api::{ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, GitRepository, PromotionStrategy, ScmProvider},
-    engine::{Kind, Settings},
+    engine::{Input, Kind, Settings},
     forge::webhook,
     git::Cache,
 };
 
-#[derive(Debug, clap::Args)]
-pub struct Options {
-    /// Where git hosts deliver webhooks; 0 turns it off
-    #[arg(long, default_value = ":3333", value_name = "ADDRESS")]
-    webhook_bind_address: String,
-    /// Where /metrics is served; 0 turns it off
-    #[arg(long, default_value = ":9080", value_name = "ADDRESS")]
-    metrics_bind_address: String,
-    /// Where /healthz and /readyz are served; 0 turns it off
-    #[arg(long, default_value = ":9081", value_name = "ADDRESS")]
-    health_probe_bind_address: String,
-}
-
-/// Runs until SIGTERM or SIGINT. If any part ends before that, so does the whole.
+/// Runs until SIGTERM, SIGINT or a change of `instanceID`. If any part ends before that, so does the whole.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let client = Client::try_default().await.context("cannot find a cluster; set KUBECONFIG, or run in a pod")?;
     let cache = Cache::open().context("cannot make a folder for mirrors; set TMPDIR to a writable place")?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut stop = async || {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
     let (inbox, messages) = Inbox::new();
-    let is_ready = Arc::default();
+    let is_ready = Arc::<AtomicBool>::default();
+    let (role, roles) = cell::channel(if options.leader_elect { Role::Standby(None) } else { Role::Leader(None) });
 
-    let mut parts = JoinSet::new();
+    let (mut parts, mut address) = (JoinSet::new(), None);
     if let Some(listener) = listen::bind("webhook-bind-address", &options.webhook_bind_address).await? {
-        let inbox = inbox.clone();
-        parts.spawn(webhook::serve(listener, move |delivery| inbox.clone().deliver(delivery).boxed()));
+        address = options.advertised(listener.local_addr()?)?;
+        let relay = Relay::new(inbox.clone(), roles.clone())?;
+        parts.spawn(webhook::serve(listener, move |delivery| relay.clone().deliver(delivery).boxed()));
     }
     if let Some(listener) = listen::bind("health-probe-bind-address", &options.health_probe_bind_address).await? {
         parts.spawn(axum::serve(listener, listen::probes(Arc::clone(&is_ready))).into_future().map(drop));
     }
-    parts.spawn(watch::objects(Api::<ScmProvider>::all(client.clone()), Kind::ScmProvider, inbox.clone()));
-    parts.spawn(watch::objects(
-        Api::<ClusterScmProvider>::all(client.clone()),
-        Kind::ClusterScmProvider,
-        inbox.clone(),
-    ));
-    parts.spawn(watch::objects(Api::<GitRepository>::all(client.clone()), Kind::GitRepository, inbox.clone()));
-    parts.spawn(watch::objects(Api::<CommitStatus>::all(client.clone()), Kind::CommitStatus, inbox.clone()));
-    parts.spawn(watch::objects(
-        Api::<ArgoCDCommitStatus>::all(client.clone()),
-        Kind::ArgoCDCommitStatus,
-        inbox.clone(),
-    ));
-    parts.spawn(watch::objects(Api::<PromotionStrategy>::all(client.clone()), Kind::PromotionStrategy, inbox.clone()));
-    parts.spawn(watch::applications(Api::all(client.clone()), inbox.clone()));
 
-    let settings = Settings { namespace: client.default_namespace().into() };
-    info!(version = env!("CARGO_PKG_VERSION"), namespace = settings.namespace, "started");
-    let driver = Driver { runtime: Handle::current(), client, inbox: inbox.clone(), is_ready };
-    let mut engine = tokio::task::spawn_blocking(move || driver.run(messages, cache, settings));
-    let outcome = tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-        ended = parts.join_next() => Err(anyhow!("a watch or a listener ended: {ended:?}")),
-        ended = &mut engine => return Err(anyhow!("the engine ended: {ended:?}")),
+    let configuration = tokio::select! {
+        () = stop() => return Ok(()),
+        configuration = configuration::first(&client) => configuration,
     };
+    let (spec, mut specs) = cell::channel(configuration.as_ref().map(|it| it.spec.clone()).unwrap_or_default());
+    let (instance_id, namespaces) = (specs.borrow().instance_id.clone(), options.namespaces());
+    let settings = Settings {
+        namespace: client.default_namespace().into(),
+        instance_id: instance_id.clone(),
+        is_namespaced: !namespaces.is_empty(),
+        awaits_clusters: true,
+    };
+    info!(version = env!("CARGO_PKG_VERSION"), namespace = settings.namespace, instance = instance_id, "started");
+    let (clients, fleet_clients) = cell::channel(Default::default());
+    let driver = Driver {
+        runtime: Handle::current(),
+        client: client.clone(),
+        fleet: fleet_clients,
+        role: roles,
+        inbox: inbox.clone(),
+        is_ready,
+        settings,
+    };
+    let mut engine = tokio::task::spawn_blocking(move || driver.run(messages, cache));
+    if let Some(configuration) = configuration {
+        inbox.send(Input::Applied(configuration.into())).await;
+    }
+    parts.spawn(configuration::follow(client.clone(), spec, inbox.clone()));
+    let fleet =
+        Fleet { client: client.clone(), namespaces: options.application_namespaces(), clients, inbox: inbox.clone() };
+    parts.spawn(fleet.run(specs.clone()));
+
+    let election = options.leader_elect.then(|| Election::new(client.clone(), instance_id.as_deref(), address));
+    let outcome = tokio::select! {
+        () = stop() => Ok(()),
+        Ok(()) = specs.wait_for(|spec| spec.instance_id != instance_id).map(|changed| changed.map(drop)) => {
+            info!("instanceID has changed; ending, to be started again");
+            Ok(())
+        }
+        Err(error) = serve(|| watch_our_kinds(&client, &namespaces, &inbox), election.as_ref(), &role, &inbox) => Err(error),
+        ended = parts.join_next() => Err(anyhow!("a watch or a listener ended: {ended:?}")),
+        ended = &mut engine => Err(anyhow!("the engine ended: {ended:?}")),
+    };
+    role.send_replace(Role::Standby(None));
+    parts.abort_all();
+    if let Some(election) = &election {
+        election.release().await;
+    }
     inbox.post(Message::Stop).await;
-    engine.await?;
-    outcome
+    outcome?;
+    Ok(engine.await?)
+}
+
+/// Watches our kinds, as a standby first if there is an election, until a watch or the leadership ends.
+async fn serve(
+    watch: impl Fn() -> JoinSet<()>,
+    election: Option<&Election>,
+    role: &cell::Sender<Role>,
+    inbox: &Inbox,
+) -> anyhow::Result<Infallible> {
+    let run = async |mut watches: JoinSet<()>| anyhow!("a watch ended: {:?}", watches.join_next().await);
+    let lease = match election {
+        Some(election) => tokio::select! {
+            error = run(watch()) => return Err(error),
+            lease = election.win(role) => Some((election, lease)),
+        },
+        None => None,
+    };
+    let lead = async {
+        inbox.post(Message::Lead).await;
+        run(watch()).await
+    };
+    Err(match lease {
+        Some((election, lease)) => tokio::select! {
+            error = election.keep(lease, role) => error,
+            error = lead => error,
+        },
+        None => lead.await,
+    })
+}
+
+fn watch_our_kinds(client: &Client, namespaces: &Namespaces, inbox: &Inbox) -> JoinSet<()> {
+    let mut watches = JoinSet::new();
+    macro_rules! watch {
+        ($($kind:ident),*) => {
+            $(watches.spawn(watch::objects(Watch::<$kind>::within(client, namespaces), Kind::$kind, inbox.clone()));)*
+        };
+    }
+    watch!(ScmProvider, GitRepository, CommitStatus, ArgoCDCommitStatus);
+    let strategies = Watch::<PromotionStrategy>::within(client, namespaces).with_pulse(client);
+    watches.spawn(watch::objects(strategies, Kind::PromotionStrategy, inbox.clone()));
+    if namespaces.is_empty() {
+        let providers = Watch::<ClusterScmProvider>::of(vec![Api::all(client.clone())]);
+        watches.spawn(watch::objects(providers, Kind::ClusterScmProvider, inbox.clone()));
+    }
+    watches
 }

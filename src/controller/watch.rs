@@ -1,90 +1,183 @@
 //! Watches one kind for ever, and tells the engine when what it holds may be out of date.
 
-use std::{fmt::Debug, pin::pin, time::Duration};
+use std::{collections::HashSet, fmt::Debug, hash::Hash, time::Duration};
 
-use futures::StreamExt;
+use futures::{StreamExt, stream::select_all};
+use k8s_openapi::NamespaceResourceScope;
 use kube::{
-    Api, Resource,
+    Api, Client, Resource,
     runtime::watcher::{self, Event},
 };
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Inbox;
+use super::{Inbox, options::Namespaces};
 use crate::{
     argocd::Application,
-    engine::{Input, Key, Kind, Object},
+    engine::{Input, Key, Kind, LOCAL, Object},
 };
 
 /// Small pages keep the memory of a list small: an Application can be a megabyte.
 const PAGE_SIZE: u32 = 50;
-/// A connection that has gone silent is noticed after about this long.
+/// A connection that has gone silent is replaced after about this long.
 const WATCH_SECONDS: u32 = 60;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(5);
+/// A server that hangs looks like one with no news, so it is asked for its version this often.
+const PULSE_GAP: Duration = Duration::from_secs(10);
+const PULSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn objects<K>(api: Api<K>, kind: Kind, inbox: Inbox)
-where
-    K: Resource + Into<Object> + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    let mut listed = Vec::<Key>::new();
-    watch(api, kind, inbox, |event| match event {
-        Event::Init => {
-            listed.clear();
-            None
-        }
-        Event::InitApply(object) => {
-            let object: Object = object.into();
-            listed.push(object.key());
-            Some(Input::Applied(object))
-        }
-        Event::InitDone => Some(Input::Listed(kind, std::mem::take(&mut listed).into_iter().collect())),
-        Event::Apply(object) => Some(Input::Applied(object.into())),
-        Event::Delete(object) => Some(Input::Deleted(object.into().key())),
-    })
-    .await;
+pub trait Watched: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static {}
+
+impl<K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static> Watched for K {}
+
+pub enum Change<T, Id> {
+    Applied(T),
+    Deleted(Id),
+    /// These are all that there are.
+    Listed(HashSet<Id>),
+    Failed(Failure),
 }
 
-pub async fn applications(api: Api<Application>, inbox: Inbox) {
-    let mut listed = Vec::new();
-    watch(api, Kind::Application, inbox, |event| match event {
-        Event::Init => {
-            listed.clear();
-            None
-        }
-        Event::InitApply(application) => {
-            let app = application.into_app("");
-            listed.push(app.id().clone());
-            Some(Input::AppApplied(app))
-        }
-        Event::InitDone => Some(Input::AppsListed(std::mem::take(&mut listed).into_iter().collect())),
-        Event::Apply(application) => Some(Input::AppApplied(application.into_app(""))),
-        Event::Delete(application) => Some(Input::AppDeleted(application.into_app("").id().clone())),
-    })
-    .await;
+pub struct Failure {
+    pub text: String,
+    /// The API server's, if it refused.
+    pub code: Option<u16>,
 }
 
-/// After any error it lists again: a watch that resumes in silence would never tell us that we are current.
-async fn watch<K>(api: Api<K>, kind: Kind, inbox: Inbox, mut reduce: impl FnMut(Event<K>) -> Option<Input>)
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    let config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
-    let mut wait = FIRST_RETRY;
-    loop {
-        let (mut events, began) = (pin!(watcher::watcher(api.clone(), config.clone())), tokio::time::Instant::now());
-        let failure = loop {
-            match events.next().await {
-                Some(Ok(event)) => {
-                    if let Some(input) = reduce(event) {
-                        inbox.send(input).await;
-                    }
-                }
-                Some(Err(error)) => break error.to_string(),
-                None => break "the watch ended".into(),
-            }
-        };
-        inbox.send(Input::WatchFailed(kind, failure)).await;
-        wait = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { LAST_RETRY.min(wait * 2) };
-        tokio::time::sleep(wait).await;
+/// One kind, in one or several namespaces, as if it were one list.
+pub struct Watch<K> {
+    apis: Vec<Api<K>>,
+    config: watcher::Config,
+    pulse: Option<Client>,
+}
+
+impl<K: Watched> Watch<K> {
+    pub fn of(apis: Vec<Api<K>>) -> Self {
+        Self { apis, config: watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS), pulse: None }
     }
+
+    pub fn within(client: &Client, namespaces: &Namespaces) -> Self
+    where
+        K: Resource<Scope = NamespaceResourceScope>,
+    {
+        let apis = namespaces.iter().map(|namespace| Api::namespaced(client.clone(), namespace));
+        Self::of(apis.chain(namespaces.is_empty().then(|| Api::all(client.clone()))).collect())
+    }
+
+    pub fn labelled(self, selector: &str) -> Self {
+        Self { config: self.config.labels(selector), ..self }
+    }
+
+    /// It also fails when the server stops answering. One watch on each cluster is enough for that.
+    pub fn with_pulse(self, client: &Client) -> Self {
+        Self { pulse: Some(client.clone()), ..self }
+    }
+
+    /// After any error it lists again: a watch that resumes in silence would never tell us that we are current.
+    pub async fn run<T, Id: Eq + Hash, Told: Future<Output = ()>>(
+        self,
+        reduce: impl Fn(K) -> (Id, T),
+        mut tell: impl FnMut(Change<T, Id>) -> Told,
+    ) {
+        let mut wait = FIRST_RETRY;
+        loop {
+            let began = Instant::now();
+            let failure = tokio::select! {
+                failure = self.follow(&reduce, &mut tell) => failure,
+                text = silence(self.pulse.as_ref()) => Failure { text, code: None },
+            };
+            tell(Change::Failed(failure)).await;
+            wait = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { LAST_RETRY.min(wait * 2) };
+            sleep(wait).await;
+        }
+    }
+
+    async fn follow<T, Id: Eq + Hash, Told: Future<Output = ()>>(
+        &self,
+        reduce: &impl Fn(K) -> (Id, T),
+        tell: &mut impl FnMut(Change<T, Id>) -> Told,
+    ) -> Failure {
+        let watchers = self.apis.iter().map(|api| watcher::watcher(api.clone(), self.config.clone()).boxed());
+        let (mut events, mut unlisted, mut listed) = (select_all(watchers), self.apis.len(), HashSet::new());
+        loop {
+            let change = match events.next().await {
+                Some(Ok(Event::Init)) if unlisted > 0 => continue,
+                Some(Ok(Event::InitApply(object) | Event::Apply(object))) => {
+                    let (id, item) = reduce(object);
+                    listed.extend((unlisted > 0).then_some(id));
+                    Change::Applied(item)
+                }
+                Some(Ok(Event::Delete(object))) => Change::Deleted(reduce(object).0),
+                Some(Ok(Event::InitDone)) => {
+                    unlisted = unlisted.saturating_sub(1);
+                    if unlisted > 0 {
+                        continue;
+                    }
+                    Change::Listed(std::mem::take(&mut listed))
+                }
+                Some(Err(error)) => return Failure { code: code(&error), text: error.to_string() },
+                Some(Ok(Event::Init)) | None => return Failure { text: "the watch ended".into(), code: None },
+            };
+            tell(change).await;
+        }
+    }
+}
+
+fn code(error: &watcher::Error) -> Option<u16> {
+    use watcher::Error::{InitialListFailed, WatchStartFailed};
+    match error {
+        InitialListFailed(kube::Error::Api(refusal)) | WatchStartFailed(kube::Error::Api(refusal)) => {
+            Some(refusal.code)
+        }
+        _ => None,
+    }
+}
+
+/// Returns when the server no longer answers. A refusal is an answer.
+async fn silence(client: Option<&Client>) -> String {
+    let Some(client) = client else { return std::future::pending().await };
+    loop {
+        sleep(PULSE_GAP).await;
+        if timeout(PULSE_TIMEOUT, client.apiserver_version()).await.is_err() {
+            return format!("the API server gave no answer for {PULSE_TIMEOUT:?}");
+        }
+    }
+}
+
+pub fn keyed(object: impl Into<Object>) -> (Key, Object) {
+    let object = object.into();
+    (object.key(), object)
+}
+
+pub fn input(kind: Kind, change: Change<Object, Key>) -> Input {
+    match change {
+        Change::Applied(object) => Input::Applied(object),
+        Change::Deleted(key) => Input::Deleted(key),
+        Change::Listed(keys) => Input::Listed(kind, keys.into_iter().collect()),
+        Change::Failed(failure) => Input::WatchFailed(kind, failure.text),
+    }
+}
+
+/// Objects of every instance are watched, since only then does one that is relabelled differ from one that is deleted.
+pub async fn objects<K: Watched + Into<Object>>(watch: Watch<K>, kind: Kind, inbox: Inbox) {
+    watch.run(keyed, |change| inbox.send(input(kind, change))).await;
+}
+
+pub async fn applications(watch: Watch<Application>, cluster: String, inbox: Inbox) {
+    let reduce = |application: Application| {
+        let app = application.into_app(&cluster);
+        (app.id().clone(), app)
+    };
+    let tell = |change| {
+        inbox.send(match change {
+            Change::Applied(app) => Input::AppApplied(app),
+            Change::Deleted(id) => Input::AppDeleted(id),
+            Change::Listed(ids) if cluster == LOCAL => Input::AppsListed(ids),
+            Change::Listed(ids) => Input::RemoteListed(cluster.clone(), ids),
+            Change::Failed(failure) if cluster == LOCAL => Input::WatchFailed(Kind::Application, failure.text),
+            Change::Failed(failure) => Input::RemoteFailed(cluster.clone(), failure.text),
+        })
+    };
+    watch.run(reduce, tell).await;
 }

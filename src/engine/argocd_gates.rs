@@ -1,11 +1,11 @@
 //! Runs a strategy's ArgoCDCommitStatus gates, and keeps their statuses.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Engine, Hosts, Status,
     key::{Key, Kind},
-    links::missing,
+    refresh::Refresh,
 };
 use crate::{
     api::ArgoCDCommitStatus,
@@ -20,6 +20,14 @@ pub struct Running {
     gate: Result<Gate, Blocker>,
     /// Read from the status when it is next needed.
     memory: Option<Memory>,
+    /// Each environment's commit when it was last judged, for `refreshOnMerge`.
+    commits: BTreeMap<String, Sha>,
+}
+
+impl Running {
+    pub fn refreshes(&self) -> bool {
+        self.gate.as_ref().is_ok_and(|gate| gate.refresh_on_merge)
+    }
 }
 
 /// What a strategy's gates say together.
@@ -35,19 +43,24 @@ pub struct Judged {
 impl<H: Hosts> Engine<H> {
     pub(super) fn pass_gate(&mut self, key: &Key, object: &ArgoCDCommitStatus, now: Now) {
         let strategy = key.beside(Kind::PromotionStrategy, &object.spec.promotion_strategy_ref.name);
+        let gate = self.select_apps(key, object);
+        let left = self.reads.set(key, [strategy.clone()]);
+        let earlier = self.gates.remove(key).filter(|_| left.is_empty() && gate.is_ok());
+        let (memory, commits) = earlier.map(|earlier| (earlier.memory, earlier.commits)).unwrap_or_default();
+        self.gates.insert(key.clone(), Running { key: object.spec.key.clone(), gate, memory, commits });
+        if !self.objects.contains_key(&strategy) {
+            self.halt_gate(key, &self.missing(&strategy), now);
+        }
+        self.dirty.extend(left.into_iter().chain([strategy]));
+    }
+
+    pub(super) fn select_apps(&mut self, key: &Key, object: &ArgoCDCommitStatus) -> Result<Gate, Blocker> {
         let gate = Gate::parse(object);
         match &gate {
             Ok(gate) => self.apps.set_gate(key.clone(), gate.selector.clone(), gate.max_status_age),
             Err(_) => self.apps.remove_gate(key),
         }
-        let left = self.reads.set(key, [strategy.clone()]);
-        let memory =
-            self.gates.remove(key).and_then(|running| running.memory).filter(|_| left.is_empty() && gate.is_ok());
-        self.gates.insert(key.clone(), Running { key: object.spec.key.clone(), gate, memory });
-        if !self.objects.contains_key(&strategy) {
-            self.halt_gate(key, &missing(&strategy), now);
-        }
-        self.dirty.extend(left.into_iter().chain([strategy]));
+        gate
     }
 
     pub(super) fn forget_gate(&mut self, key: &Key) {
@@ -116,6 +129,17 @@ impl<H: Hosts> Engine<H> {
                 memory,
                 now,
             );
+            if gate.refresh_on_merge {
+                for (target, members) in targets.iter().zip(&judgement.members) {
+                    let Some(commit) = target.commit else { continue };
+                    if running.commits.insert(target.name.into(), commit).is_some_and(|before| before != commit) {
+                        for app in members {
+                            self.refreshes.want(Refresh { gate: key.clone(), app: app.id().clone() });
+                        }
+                    }
+                }
+                judgement.problems.extend(self.refreshes.problem(&key));
+            }
             judged.built_in.push(BuiltIn { key: gate_key, verdicts: judgement.verdicts });
             judged.apps.iter_mut().zip(judgement.members).for_each(|(all, members)| all.extend(members));
             judged

@@ -11,6 +11,7 @@ use std::{
 pub enum Kind {
     Secret,
     Application,
+    ControllerConfiguration,
     ScmProvider,
     ClusterScmProvider,
     GitRepository,
@@ -20,6 +21,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Those that must be listed before anything is decided. A ControllerConfiguration is optional.
     pub const OURS: [Self; 6] = [
         Self::ScmProvider,
         Self::ClusterScmProvider,
@@ -98,6 +100,11 @@ impl<T: Ord + Clone> Relation<T> {
 
     pub fn objects(&self, thing: &T) -> impl Iterator<Item = &Key> + use<'_, T> {
         self.by_thing.get(thing).into_iter().flatten()
+    }
+
+    /// Every object that has a thing.
+    pub fn all(&self) -> impl Iterator<Item = &Key> {
+        self.by_object.keys()
     }
 
     /// Each thing from `first` on, in order, with each of its objects.

@@ -7,6 +7,7 @@ use super::{
     key::{Key, Kind},
     objects::Object,
     secrets::SecretData,
+    shard,
 };
 use crate::{
     api::{ProviderKind, ProviderSpec, RepositoryName},
@@ -55,7 +56,9 @@ impl<H: Hosts> Engine<H> {
     /// Where a GitRepository is. Each object looked for is added to `read`.
     pub(super) fn address(&self, repository: &Key, read: &mut Vec<Key>) -> Result<Address, Blocker> {
         read.push(repository.clone());
-        let Some(Object::GitRepository(object)) = self.objects.get(repository) else { return Err(missing(repository)) };
+        let Some(Object::GitRepository(object)) = self.objects.get(repository) else {
+            return Err(self.missing(repository));
+        };
         let (spec, reference) = (&object.spec, &object.spec.scm_provider_ref);
         let provider = match reference.kind {
             ProviderKind::ScmProvider => repository.beside(Kind::ScmProvider, &reference.name),
@@ -80,10 +83,31 @@ impl<H: Hosts> Engine<H> {
 
     pub(super) fn link(&mut self, repository: &Key, read: &mut Vec<Key>, now: Moment) -> Result<Link, Unresolved> {
         let Address { url, provider, name } = self.address(repository, read)?;
-        let link = Link { url, credential: self.credential(&provider, read, now)? };
+        let link = Link { url, credential: self.credential_for(repository, &provider, read, now)? };
         let invalid = |fault: Invalid| Blocker::new(Reason::InvalidSpec, repository.path(), fault.0, "Correct it");
         self.hosts.connect(&link, &name).map_err(invalid)?;
         Ok(link)
+    }
+
+    pub(super) fn credential_for(
+        &mut self,
+        repository: &Key,
+        provider: &Key,
+        read: &mut Vec<Key>,
+        now: Moment,
+    ) -> Result<Credential, Unresolved> {
+        if self.bars(provider, &repository.namespace) {
+            let message = format!("{provider} does not allow namespace {}", repository.namespace);
+            let remedy = "Add the namespace to its spec.allowedNamespaces, or use an ScmProvider";
+            return Err(Blocker::new(Reason::MissingReference, provider.path(), message, remedy).into());
+        }
+        self.credential(provider, read, now)
+    }
+
+    pub(super) fn bars(&self, provider: &Key, namespace: &str) -> bool {
+        let Some(Object::ClusterScmProvider(provider)) = self.objects.get(provider) else { return false };
+        let allowed = provider.spec.allowed_namespaces.as_ref();
+        allowed.is_some_and(|allowed| !allowed.iter().any(|name| name.trim().eq_ignore_ascii_case(namespace)))
     }
 
     pub(super) fn credential(
@@ -119,18 +143,21 @@ impl<H: Hosts> Engine<H> {
         match self.objects.get(key) {
             Some(Object::ScmProvider(provider)) => Ok(&provider.spec.provider),
             Some(Object::ClusterScmProvider(provider)) => Ok(&provider.spec.provider),
-            _ => Err(missing(key)),
+            _ => Err(self.missing(key)),
         }
     }
-}
 
-pub fn missing(key: &Key) -> Blocker {
-    Blocker::new(
-        Reason::MissingReference,
-        key.path(),
-        format!("{key} does not exist"),
-        "Create it, or correct the reference to it",
-    )
+    pub(super) fn missing(&self, key: &Key) -> Blocker {
+        if self.shard.is_foreign(key) {
+            return shard::foreign(key);
+        }
+        let (cause, remedy) = if self.settings.is_namespaced && key.kind == Kind::ClusterScmProvider {
+            ("cannot be read, since Greenlight runs with --namespace", "Use an ScmProvider")
+        } else {
+            ("does not exist", "Create it, or correct the reference to it")
+        };
+        Blocker::new(Reason::MissingReference, key.path(), format!("{key} {cause}"), remedy)
+    }
 }
 
 fn host(key: &Key, spec: &ProviderSpec) -> Result<Host, Blocker> {

@@ -17,6 +17,12 @@ impl Lists {
         self.failing.remove(&kind);
     }
 
+    /// They count as never listed.
+    pub fn forget(&mut self, kinds: &[Kind]) {
+        self.filled.retain(|kind| !kinds.contains(kind));
+        self.failing.retain(|kind, _| !kinds.contains(kind));
+    }
+
     /// Returns whether it worked until now.
     pub fn fail(&mut self, kind: Kind, detail: &str, now: Moment) -> bool {
         let remedy = "Check that the API server is up, that the kind's CRD is installed, and that Greenlight may list and watch it";

@@ -4,27 +4,38 @@
 //! and only then returns the calls to make, so a call never follows a plan that is out of date.
 
 mod argocd_gates;
+mod clusters;
+mod configuration;
+mod intake;
 mod key;
 mod links;
 mod lists;
 mod neighbours;
 mod objects;
 mod outage;
+mod refresh;
 mod report;
 mod retired;
 mod secrets;
+mod shard;
 mod statuses;
 mod strategy;
+mod troubles;
 mod webhook;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
+pub use clusters::LOCAL;
 use key::Relation;
 pub use key::{Key, Kind};
 pub use links::Hosts;
 use links::Unresolved;
 pub use objects::{Object, Status};
+pub use refresh::Refresh;
 pub use secrets::{SecretData, SecretRead};
 pub use statuses::StatusWrite;
 use tracing::{info, warn};
@@ -35,9 +46,16 @@ use crate::{
     publish::{Answer, Claim, Job, Link, Publisher},
 };
 
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// The controller's own, which holds the Secrets of ClusterScmProviders.
     pub namespace: String,
+    /// The value of the instance label on the objects that this install serves.
+    pub instance_id: Option<String>,
+    /// Only some namespaces are watched, and no cluster-scoped kind.
+    pub is_namespaced: bool,
+    /// No gate is judged before the first [`Input::Clusters`]. Without this, the local cluster is assumed.
+    pub awaits_clusters: bool,
 }
 
 pub enum Input {
@@ -47,11 +65,20 @@ pub enum Input {
     Listed(Kind, BTreeSet<Key>),
     AppApplied(App),
     AppDeleted(AppId),
+    /// All the apps of the local cluster.
     AppsListed(HashSet<AppId>),
+    /// The clusters whose apps count. [`LOCAL`] may be among them.
+    Clusters(BTreeSet<String>),
+    RemoteListed(String, HashSet<AppId>),
+    /// A cluster's watch failed, with the error.
+    RemoteFailed(String, String),
+    /// A cluster's kubeconfig was refused or replaced, with the cause.
+    RemoteReset(String, String),
     /// Until the kind is listed again, what we hold of it may be out of date.
     WatchFailed(Kind, String),
     SecretRead(Key, SecretRead),
     StatusWritten(StatusWrite, bool),
+    Refreshed(Refresh, Result<(), String>),
     Called(Box<Job>, Result<Answer, HostError>),
 }
 
@@ -60,6 +87,7 @@ pub enum Command {
     Call(Box<Job>),
     WriteStatus(StatusWrite),
     ReadSecret(Key),
+    Refresh(Refresh),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +103,10 @@ pub struct Engine<H> {
     objects: BTreeMap<Key, Object>,
     apps: Apps<Key>,
     lists: lists::Lists,
+    clusters: clusters::Clusters,
+    shard: shard::Shard,
+    wording: Option<Arc<configuration::Wording>>,
+    refreshes: refresh::Refreshes,
     secrets: secrets::Secrets,
     statuses: statuses::Statuses,
     /// The objects that each one's last pass looked for.
@@ -103,6 +135,10 @@ impl<H: Hosts> Engine<H> {
             objects: BTreeMap::new(),
             apps: Apps::default(),
             lists: Default::default(),
+            clusters: Default::default(),
+            shard: Default::default(),
+            wording: None,
+            refreshes: Default::default(),
             secrets: Default::default(),
             statuses: Default::default(),
             reads: Relation::default(),
@@ -122,8 +158,14 @@ impl<H: Hosts> Engine<H> {
 
     /// Whether every list is in, or is known to fail. Argo CD may be installed later.
     pub fn is_ready(&self) -> bool {
-        let apps = [Kind::Application];
-        self.lists.has(&Kind::OURS) && (self.lists.has(&apps) || self.lists.outage(&apps).is_some())
+        self.has_our_kinds() && self.has_tried_apps()
+    }
+
+    /// Ends a spell as a standby, in which it took inputs and was never stepped. Passes begin once our kinds have
+    /// been listed anew, so that they start from the last leader's last statuses.
+    pub fn take_over(&mut self, now: Now) {
+        self.started = now.date;
+        self.lists.forget(&Kind::OURS);
     }
 
     pub fn take(&mut self, input: Input, now: Now) {
@@ -131,12 +173,13 @@ impl<H: Hosts> Engine<H> {
             Input::Applied(object) => self.apply(object, now),
             Input::Deleted(key) => self.delete(&key, now),
             Input::Listed(kind, keys) => {
-                let gone: Vec<_> =
-                    self.objects.keys().filter(|key| key.kind == kind && !keys.contains(key)).cloned().collect();
+                let held = self.objects.keys().chain(self.shard.foreign_keys());
+                let gone: Vec<_> = held.filter(|key| key.kind == kind && !keys.contains(key)).cloned().collect();
                 gone.iter().for_each(|key| self.delete(key, now));
                 self.lists.fill(kind);
                 self.wake_all();
             }
+            Input::AppApplied(app) if !self.clusters.counts(&app.id().cluster) => {}
             Input::AppApplied(app) => {
                 let gates = self.apps.upsert(app, now);
                 self.wake_strategies_of(gates);
@@ -146,10 +189,14 @@ impl<H: Hosts> Engine<H> {
                 self.wake_strategies_of(gates);
             }
             Input::AppsListed(ids) => {
-                self.apps.retain_listed("", &ids);
+                self.apps.retain_listed(LOCAL, &ids);
                 self.lists.fill(Kind::Application);
                 self.wake_all();
             }
+            Input::Clusters(names) => self.set_clusters(names, now.moment),
+            Input::RemoteListed(cluster, ids) => self.fill_remote(&cluster, &ids),
+            Input::RemoteFailed(cluster, error) => self.fail_remote(&cluster, &error, false, now.moment),
+            Input::RemoteReset(cluster, cause) => self.fail_remote(&cluster, &cause, true, now.moment),
             Input::WatchFailed(kind, detail) => {
                 if self.lists.fail(kind, &detail, now.moment) {
                     warn!(?kind, "cannot watch: {detail}");
@@ -169,12 +216,18 @@ impl<H: Hosts> Engine<H> {
                 }
             }
             Input::StatusWritten(write, worked) => self.statuses.finish(write, worked, now.moment),
+            Input::Refreshed(refresh, outcome) => {
+                let gate = refresh.gate.clone();
+                if self.refreshes.finish(refresh, outcome, now.moment) {
+                    self.wake_strategies_of(vec![gate]);
+                }
+            }
             Input::Called(job, outcome) => self.publisher.finish(*job, outcome, now.moment),
         }
     }
 
     pub fn step(&mut self, now: Now) -> Vec<Command> {
-        if !self.lists.has(&Kind::OURS) {
+        if !self.has_our_kinds() {
             return Vec::new();
         }
         self.is_running = true;
@@ -194,18 +247,31 @@ impl<H: Hosts> Engine<H> {
         let calls = self.publisher.next(now.moment).into_iter().map(|job| Command::Call(Box::new(job)));
         let writes = self.statuses.next(now.moment).into_iter().map(Command::WriteStatus);
         let reads = self.secrets.next(|secret| self.reads.objects(secret).next().is_some(), now.moment);
+        let is_wanted = |refresh: &Refresh| self.gates.get(&refresh.gate).is_some_and(|gate| gate.refreshes());
+        let refreshes = self.refreshes.next(is_wanted, now.moment).into_iter().map(Command::Refresh);
         if std::mem::take(&mut self.links_changed) {
             self.hosts.retain(&|link| self.publisher.is_in_use(link));
         }
-        calls.chain(writes).chain(reads.into_iter().map(Command::ReadSecret)).collect()
+        calls.chain(writes).chain(reads.into_iter().map(Command::ReadSecret)).chain(refreshes).collect()
     }
 
     /// When to step again, if nothing happens before.
     pub fn wake_at(&self) -> Option<Moment> {
-        [self.timers.next(), self.publisher.wake_at(), self.statuses.wake_at(), self.secrets.wake_at()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.timers.next(),
+            self.publisher.wake_at(),
+            self.statuses.wake_at(),
+            self.secrets.wake_at(),
+            self.refreshes.wake_at(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+    }
+
+    fn has_our_kinds(&self) -> bool {
+        let is_unwatched = |kind| self.settings.is_namespaced && kind == Kind::ClusterScmProvider;
+        Kind::OURS.into_iter().all(|kind| is_unwatched(kind) || self.lists.has(&[kind]))
     }
 
     fn pass(&mut self, key: &Key, now: Now) {
@@ -215,10 +281,11 @@ impl<H: Hosts> Engine<H> {
             Object::PromotionStrategy(strategy) => return self.survey_strategy(key, strategy, now),
             Object::ArgoCDCommitStatus(gate) => return self.pass_gate(key, gate, now),
             Object::CommitStatus(report) => return self.pass_report(key, report, now),
+            Object::ControllerConfiguration(object) => return self.pass_configuration(key, &object.spec, now),
             Object::GitRepository(_) => self
                 .address(key, &mut read)
                 .map_err(Unresolved::from)
-                .and_then(|address| self.credential(&address.provider, &mut read, now.moment)),
+                .and_then(|address| self.credential_for(key, &address.provider, &mut read, now.moment)),
             Object::ScmProvider(_) | Object::ClusterScmProvider(_) => self.credential(key, &mut read, now.moment),
         };
         self.reads.set(key, read);
@@ -229,58 +296,6 @@ impl<H: Hosts> Engine<H> {
         };
         if let Some(status) = self.statuses.get(key).cloned() {
             self.set_status(key, status, problem.as_slice(), now);
-        }
-    }
-
-    fn apply(&mut self, mut object: Object, now: Now) {
-        let (key, status) = (object.key(), object.take_status());
-        object.slim();
-        // Someone else's finalizer can keep a deleted object around. It is gone for us.
-        let is_deleted = object.meta().deletion_timestamp.is_some();
-        if is_deleted || self.objects.get(&key).is_some_and(|held| held.meta().uid != object.meta().uid) {
-            self.delete(&key, now);
-        }
-        if is_deleted {
-            return;
-        }
-        let held = self.objects.get(&key);
-        // Once passes run, a status is ours to say, and the echo of our own write wakes nothing.
-        if held.is_none() || !self.is_running {
-            self.statuses.load(&key, object.meta().uid.clone().unwrap_or_default(), status);
-        }
-        if held.is_none_or(|held| held.meta() != object.meta()) {
-            self.objects.insert(key.clone(), object);
-            self.wake_readers(&key);
-            self.dirty.insert(key);
-        }
-    }
-
-    fn delete(&mut self, key: &Key, now: Now) {
-        if self.objects.remove(key).is_none() {
-            return;
-        }
-        match key.kind {
-            Kind::PromotionStrategy => {
-                self.retire(key, now);
-                self.strategies.remove(key);
-                self.dirty.extend(self.neighbours.set_strategy(key, None));
-            }
-            Kind::CommitStatus => self.dirty.extend(self.neighbours.set_report(key, None)),
-            Kind::ArgoCDCommitStatus => self.forget_gate(key),
-            _ => {}
-        }
-        self.release(key, now);
-        self.reads.set(key, []);
-        self.statuses.forget(key);
-        self.wake_readers(key);
-    }
-
-    fn wake_readers(&mut self, key: &Key) {
-        self.dirty.extend(self.reads.objects(key).cloned());
-        // A gate reserves its key.
-        if self.is_running && key.kind == Kind::ArgoCDCommitStatus {
-            let reports: Vec<_> = self.beside(key, Kind::CommitStatus).map(|(key, _)| key.clone()).collect();
-            self.dirty.extend(reports);
         }
     }
 
@@ -318,7 +333,7 @@ impl<H: Hosts> Engine<H> {
 
     fn set_status(&mut self, key: &Key, status: Status, problems: &[Blocker], now: Now) {
         let generation = self.objects.get(key).and_then(|object| object.meta().generation);
-        match self.statuses.set(key, status, generation, problems, now) {
+        match self.statuses.set(key, status, generation, self.settings.instance_id.clone(), problems, now) {
             Some(ready) if !problems.is_empty() => warn!(object = %key, "not ready: {}", ready.message),
             Some(_) if key.kind == Kind::PromotionStrategy => info!(object = %key, "ready"),
             _ => {}

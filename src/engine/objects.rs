@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::key::{Key, Kind};
 use crate::api::{
-    ArgoCDCommitStatus, ArgoCDCommitStatusStatus, ClusterScmProvider, CommitStatus, CommitStatusStatus, GitRepository,
-    GitRepositoryStatus, PromotionStrategy, PromotionStrategyStatus, ProviderStatus, ScmProvider, SharedStatus,
+    ArgoCDCommitStatus, ArgoCDCommitStatusStatus, ClusterScmProvider, CommitStatus, CommitStatusStatus,
+    ControllerConfiguration, ControllerConfigurationStatus, GitRepository, GitRepositoryStatus, PromotionStrategy,
+    PromotionStrategyStatus, ProviderStatus, ScmProvider, SharedStatus,
 };
 
 macro_rules! kinds {
@@ -62,6 +63,7 @@ macro_rules! kinds {
 }
 
 kinds! {
+    ControllerConfiguration: ControllerConfigurationStatus,
     ScmProvider: ProviderStatus,
     ClusterScmProvider: ProviderStatus,
     GitRepository: GitRepositoryStatus,

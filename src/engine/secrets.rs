@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::key::Key;
+use super::{key::Key, shard};
 use crate::model::{Blocker, Moment, Reason, Timers};
 
 /// A rotated Secret takes effect within this long.
@@ -16,6 +16,8 @@ pub type SecretData = Arc<BTreeMap<String, Vec<u8>>>;
 pub enum SecretRead {
     Found(SecretData),
     Missing,
+    /// Its label gives it to another instance.
+    Foreign,
     /// The API server's words.
     Forbidden(String),
     Failed(String),
@@ -41,6 +43,10 @@ impl Secrets {
 
     pub fn peek(&self, key: &Key) -> Option<&SecretData> {
         self.known.get(key)?.as_ref()?.as_ref().ok()
+    }
+
+    pub fn is_foreign(&self, key: &Key) -> bool {
+        matches!(self.known.get(key), Some(Some(Err(fault))) if *fault == shard::foreign(key))
     }
 
     /// It does not work, so look for a new one soon.
@@ -75,6 +81,7 @@ impl Secrets {
         let new = match read {
             SecretRead::Found(data) => Ok(data),
             SecretRead::Missing => Err(fault("does not exist", "Create it, or correct the provider's secretRef")),
+            SecretRead::Foreign => Err(shard::foreign(key)),
             SecretRead::Forbidden(why) => {
                 Err(fault("may not be read", "Let Greenlight's ServiceAccount get it").with_detail(&why))
             }

@@ -77,6 +77,7 @@ impl Statuses {
         key: &Key,
         mut status: Status,
         generation: Option<i64>,
+        instance_id: Option<String>,
         problems: &[Blocker],
         now: Now,
     ) -> Option<Condition> {
@@ -84,7 +85,7 @@ impl Statuses {
         let before = entry.wanted.shared().ready();
         let ready = ready(before, generation, problems, now);
         let news = Some(ready.clone()).filter(|ready| before.is_none_or(|before| before.message != ready.message));
-        *status.shared_mut() = SharedStatus { observed_generation: generation, conditions: vec![ready] };
+        *status.shared_mut() = SharedStatus { observed_generation: generation, instance_id, conditions: vec![ready] };
         if entry.wanted != status {
             entry.wanted = status;
         }

@@ -4,8 +4,10 @@
 //! commits and folders the others hold now.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
+    cell::RefCell,
+    collections::{BTreeSet, VecDeque},
     sync::Arc,
+    time::Duration,
 };
 
 use super::{
@@ -14,17 +16,20 @@ use super::{
     links::Unresolved,
     neighbours::Presence,
     objects::Object,
-    outage::{self, Outage, STALE_WARNING},
+    outage::{Outage, STALE_WARNING},
+    troubles::Troubles,
 };
 use crate::{
-    api::{PromotionStrategy, PromotionStrategyStatus},
-    model::{ActionId, Blocker, GitError, Moment, Now, Reason, Sha, Wants},
-    promotion::{self, Ground, Pipeline, Plan, Snapshot, Survey},
+    api::{EnvironmentStatus, PromotionStrategy, PromotionStrategyStatus},
+    model::{Blocker, GitError, Moment, Now, Reason, Sha, Wants},
+    promotion::{self, Environment, Ground, Pipeline, Plan, Snapshot, Survey},
     publish::{Claim, Hint, Link, Task, View},
 };
 
 /// How many revisions are remembered as no news when an app reports them.
 const KNOWN_REVISIONS: usize = 64;
+/// Templates read the last status, so a new one is followed by another pass.
+const REWORD_AFTER: Duration = Duration::from_secs(1);
 
 /// What is kept of a strategy between passes. All of it can be worked out again.
 pub struct Running {
@@ -33,21 +38,15 @@ pub struct Running {
     refs: Arc<BTreeSet<String>>,
     /// The last link that worked. It outlives its references, so that greens can still be withdrawn.
     pub link: Option<Link>,
+    /// The ClusterScmProvider behind that link, which can take it back.
+    lender: Option<Key>,
     unresolved: Option<Unresolved>,
+    /// Since when another instance has had a part of it.
+    split_since: Option<Moment>,
     /// With the revision of the view that it was taken from.
     survey: Option<(u64, Survey)>,
     has_planned: bool,
     known_revisions: VecDeque<Sha>,
-}
-
-/// What goes wrong on a strategy's behalf, sorted by what follows from it.
-#[derive(Default)]
-struct Troubles {
-    /// The refs, or our own objects, cannot be read.
-    blinding: Option<Outage>,
-    /// Merges stop.
-    stopping: Vec<Outage>,
-    setbacks: BTreeMap<ActionId, Blocker>,
 }
 
 impl<H: Hosts> Engine<H> {
@@ -58,13 +57,16 @@ impl<H: Hosts> Engine<H> {
             earlier => {
                 let pipeline = Pipeline::parse(object).map(Arc::new);
                 let refs = Arc::new(pipeline.as_ref().map(|pipeline| pipeline.refs()).unwrap_or_default());
-                let (link, has_planned) = earlier.map_or((None, false), |earlier| (earlier.link, earlier.has_planned));
+                let (link, lender, has_planned) =
+                    earlier.map(|earlier| (earlier.link, earlier.lender, earlier.has_planned)).unwrap_or_default();
                 Running {
                     generation,
                     pipeline,
                     refs,
                     link,
+                    lender,
                     unresolved: None,
+                    split_since: None,
                     survey: None,
                     has_planned,
                     known_revisions: VecDeque::new(),
@@ -73,6 +75,10 @@ impl<H: Hosts> Engine<H> {
         };
         let (repository, mut read) =
             (key.beside(Kind::GitRepository, &object.spec.git_repository_ref.name), Vec::new());
+        if running.lender.as_ref().is_some_and(|lender| self.bars(lender, &key.namespace)) {
+            self.release(key, now);
+            (running.link, running.lender, running.survey) = (None, None, None);
+        }
         running.unresolved = match self.link(&repository, &mut read, now.moment) {
             Ok(link) if running.link.as_ref() == Some(&link) => None,
             Ok(link) => {
@@ -84,7 +90,10 @@ impl<H: Hosts> Engine<H> {
             }
             Err(unresolved) => Some(unresolved),
         };
-        self.reads.set(key, read);
+        if running.unresolved.is_none() {
+            running.lender = read.iter().find(|read| read.kind == Kind::ClusterScmProvider).cloned();
+        }
+        self.reads.set(key, read.into_iter().chain(running.lender.clone()));
         let presence = self.take_survey(key, &mut running, now);
         self.dirty.extend(self.neighbours.set_strategy(key, presence));
         self.strategies.insert(key.clone(), running);
@@ -133,8 +142,12 @@ impl<H: Hosts> Engine<H> {
     pub(super) fn plan_strategy(&mut self, key: &Key, now: Now) {
         let Some(mut running) = self.strategies.remove(key) else { return };
         let view = self.publisher.view(&Owner::Object(key.clone()));
-        let troubles = self.troubles(key, running.link.as_ref(), view.as_ref(), now.moment);
-        let mut wake_at = troubles.stopping.iter().filter_map(|outage| outage.next_stage(now.moment)).min();
+        let split = self.split(key).map(|blocker| Outage { since: running.split_since.unwrap_or(now.moment), blocker });
+        running.split_since = split.as_ref().map(|split| split.since);
+        let hold = self.shard.hold(key, now.moment);
+        let is_moving = split.as_ref().map_or(hold.is_some(), |split| !split.blinds(now.moment));
+        let troubles = self.troubles(key, running.link.as_ref(), view.as_ref(), split, now.moment);
+        let mut wake_at = troubles.stopping.iter().filter_map(|outage| outage.next_stage(now.moment)).chain(hold).min();
         let mut previous = self.previous(key);
         if previous.shared.observed_generation != running.generation && !previous.implied_keys.is_empty() {
             Arc::make_mut(&mut previous).implied_keys.clear();
@@ -148,6 +161,7 @@ impl<H: Hosts> Engine<H> {
                 .map(|outage| outage.blocker.clone()),
         };
         let plan = match (&fault, &view) {
+            _ if is_moving => None,
             (Some(fault), _) => Some(self.plan_blind(key, &running, &previous, fault, now)),
             (None, Some(view)) => self.plan_sighted(key, &mut running, view, &previous, &troubles, &mut wake_at, now),
             (None, None) => None,
@@ -160,6 +174,9 @@ impl<H: Hosts> Engine<H> {
                 self.hand_over(key, &running, plan.wants, view.as_ref(), now);
                 running.has_planned |= fault.is_none();
                 plan.problems.extend(told);
+                if self.wording.is_some() && plan.status.environments != previous.environments {
+                    wake_at = wake_at.into_iter().chain([now.moment + REWORD_AFTER]).min();
+                }
                 self.set_status(key, Status::PromotionStrategy(plan.status.into()), &plan.problems, now);
             }
             None => {
@@ -182,12 +199,8 @@ impl<H: Hosts> Engine<H> {
         why: &Blocker,
         now: Now,
     ) -> Plan {
-        let names: Vec<_> = match self.objects.get(key) {
-            Some(Object::PromotionStrategy(strategy)) => {
-                strategy.spec.environments.iter().map(promotion::name_of).collect()
-            }
-            _ => Vec::new(),
-        };
+        let environments = self.strategy(key).into_iter().flat_map(|strategy| &strategy.spec.environments);
+        let names: Vec<_> = environments.map(promotion::name_of).collect();
         self.gates_of(key).iter().for_each(|gate| self.halt_gate(gate, why, now));
         let mut plan = promotion::blind(previous, &names, why);
         if running.link.is_none() && !previous.checks.is_empty() {
@@ -217,9 +230,9 @@ impl<H: Hosts> Engine<H> {
         let (pipeline, link) =
             (running.pipeline.clone().ok()?, running.link.clone().filter(|_| running.unresolved.is_none())?);
         let ((_, survey), refs, git) = (running.survey.as_ref()?, view.refs.as_ref()?, self.hosts.git(&link)?);
-        let app_outage = self.lists.outage(&[Kind::Application]).filter(|outage| outage.blinds(now.moment));
+        let app_outage = self.app_outage().filter(|outage| outage.blinds(now.moment));
         let missing_data = app_outage.map(|outage| outage.blocker.clone());
-        let has_apps = self.lists.has(&[Kind::Application]) || missing_data.is_some() || self.gates_of(key).is_empty();
+        let has_apps = self.has_apps() || missing_data.is_some() || self.gates_of(key).is_empty();
         let has_pulls = view.pulls.open_listed || view.troubles.iter().any(|(task, _)| *task == Task::ListPulls);
         if !has_apps || !has_pulls {
             return None;
@@ -228,6 +241,13 @@ impl<H: Hosts> Engine<H> {
         let judged = self.judge_gates(key, ground, survey, missing_data.as_ref(), now);
         let rivals: Vec<_> =
             pipeline.environments.iter().map(|env| self.neighbours.rival(key, &link.url, env)).collect();
+        let misworded = RefCell::new(Vec::new());
+        let wording = self.wording.as_ref().zip(self.strategy(key)).map(|(wording, strategy)| {
+            |env: &Environment, status: &EnvironmentStatus| {
+                let strategy = PromotionStrategy { status: Some(previous.clone()), ..strategy.clone() };
+                wording.render(&strategy, env, status, &mut misworded.borrow_mut())
+            }
+        });
         let snapshot = Snapshot {
             pipeline: &pipeline,
             repo: &link.url,
@@ -243,12 +263,12 @@ impl<H: Hosts> Engine<H> {
             rivals: &rivals,
             setbacks: &troubles.setbacks,
             stop: troubles.stopping.first().map(|outage| &outage.blocker),
+            wording: wording.as_ref().map(|wording| wording as _),
             previous,
         };
         let mut plan = promotion::plan(&snapshot, now);
-        plan.problems.extend(judged.problems);
-        let apps_may_be_old =
-            !judged.built_in.is_empty() && missing_data.is_none() && self.lists.outage(&[Kind::Application]).is_some();
+        plan.problems.extend(judged.problems.into_iter().chain(misworded.take()));
+        let apps_may_be_old = !judged.built_in.is_empty() && missing_data.is_none() && self.app_outage().is_some();
         if troubles.blinding.is_some() || apps_may_be_old {
             plan.wants.withhold_success();
         }
@@ -279,31 +299,8 @@ impl<H: Hosts> Engine<H> {
         self.claim(key, link, claim, now);
     }
 
-    fn troubles(&mut self, key: &Key, link: Option<&Link>, view: Option<&View>, now: Moment) -> Troubles {
-        let mut troubles = Troubles { blinding: self.lists.outage(&Kind::OURS).cloned(), ..Troubles::default() };
-        troubles.stopping.extend(troubles.blinding.clone());
-        troubles
-            .stopping
-            .extend(self.lists.outage(&[Kind::Application]).filter(|_| !self.gates_of(key).is_empty()).cloned());
-        let Some((link, view)) = link.zip(view) else { return troubles };
-        for (task, attempt) in &view.troubles {
-            let outage = Outage { since: attempt.since, blocker: outage::name(task, attempt, &link.url) };
-            if outage.blocker.reason == Reason::HostDenied {
-                self.reads.things(key).for_each(|read| self.secrets.doubt(read, now));
-            }
-            match task {
-                Task::Action(id) => _ = troubles.setbacks.insert(id.clone(), outage.blocker),
-                Task::Sync => {
-                    troubles.blinding =
-                        troubles.blinding.into_iter().chain([outage.clone()]).min_by_key(|outage| outage.since);
-                    troubles.stopping.push(outage);
-                }
-                // One cause is named once, however many calls it fails.
-                _ if troubles.stopping.iter().any(|earlier| earlier.blocker.reason == outage.blocker.reason) => {}
-                Task::ListPulls | Task::Check(_) => troubles.stopping.push(outage),
-            }
-        }
-        troubles
+    fn strategy(&self, key: &Key) -> Option<&PromotionStrategy> {
+        if let Object::PromotionStrategy(strategy) = self.objects.get(key)? { Some(strategy) } else { None }
     }
 
     pub(super) fn previous(&self, key: &Key) -> Arc<PromotionStrategyStatus> {

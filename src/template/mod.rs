@@ -8,6 +8,7 @@ mod check;
 mod functions;
 mod layout;
 mod link;
+mod pull;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ use gotmpl::{
     parse::{ListNode, Parser, SmolStr},
 };
 pub use link::LinkTemplate;
+pub use pull::{PolicyKey, PolicySpec, PullTemplate};
 pub use view::{Data, Shape};
 
 use crate::model::{Invalid, text};

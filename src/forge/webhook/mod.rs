@@ -47,6 +47,7 @@ pub struct Delivery {
     /// Nothing for a ping or any other event.
     pub hint: Option<Hint>,
     signature: Option<Vec<u8>>,
+    headers: HeaderMap,
     body: Bytes,
     /// The JSON inside a form. Gitea signs this, where GitHub signs the body.
     form_payload: Option<String>,
@@ -78,7 +79,14 @@ struct PullEvent {
 impl Delivery {
     /// What a host with no webhook secret sends.
     pub fn unsigned(repo: RepoId, hint: Hint) -> Self {
-        Self { repo: Some(repo), hint: Some(hint), signature: None, body: Bytes::new(), form_payload: None }
+        Self {
+            repo: Some(repo),
+            hint: Some(hint),
+            signature: None,
+            headers: HeaderMap::new(),
+            body: Bytes::new(),
+            form_payload: None,
+        }
     }
 
     pub fn parse(headers: &HeaderMap, body: Bytes) -> Result<Self, Invalid> {
@@ -92,9 +100,16 @@ impl Delivery {
             repo: repository.and_then(|urls| urls.clone_url.or(urls.html_url)).as_deref().map(RepoId::of),
             hint: hint(event, json)?,
             signature: first_of(SIGNATURE_HEADERS).and_then(|hex| hex::decode(hex.trim_start_matches("sha256=")).ok()),
+            headers: headers.clone(),
             body,
             form_payload,
         })
+    }
+
+    /// The headers and body with which another replica can parse and verify it.
+    pub fn into_request(self) -> (HeaderMap, Bytes) {
+        let kept = self.headers.iter().filter(|(name, _)| *name == CONTENT_TYPE || name.as_str().starts_with("x-"));
+        (kept.map(|(name, value)| (name.clone(), value.clone())).collect(), self.body)
     }
 
     /// Compares in constant time. The secret counts with and without the byte order mark and white space

@@ -17,6 +17,7 @@ use gates::Gates;
 pub use gates::questions;
 use order::Order;
 pub use standing::{blind, farewell, undecided};
+pub use words::CustomText;
 
 use super::{
     pipeline::{Environment, Origin, Pipeline},
@@ -55,6 +56,8 @@ pub struct Snapshot<'a> {
     pub setbacks: &'a BTreeMap<ActionId, Blocker>,
     /// Why nothing may merge for now, whatever the gates say.
     pub stop: Option<&'a Blocker>,
+    /// Words a pull request, where the configuration has templates.
+    pub wording: Option<words::Wording<'a>>,
     /// The last status. Its `impliedKeys` are those since the spec was last edited.
     pub previous: &'a PromotionStrategyStatus,
 }

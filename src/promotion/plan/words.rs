@@ -4,11 +4,14 @@ use std::fmt::Write;
 
 use chrono::SecondsFormat;
 
-use super::{gates::Answer, pull::Promotion};
+use super::{Decision, gates::Answer, pull::Promotion, status};
 use crate::{
-    api::GateStatus,
+    api::{EnvironmentStatus, GateStatus},
     model::{Blocker, CLOSED_MARK, Merge, Now, Pull, PullText, Sha, text},
-    promotion::trailers::{self, Trailers},
+    promotion::{
+        Environment,
+        trailers::{self, Trailers},
+    },
 };
 
 const WAITS_HEADING: &str = "### Waiting";
@@ -16,16 +19,44 @@ const WAITS_HEADING: &str = "### Waiting";
 const MAX_LISTED_WAITS: usize = 20;
 const MAX_SENTENCE_CHARS: usize = 600;
 const MAX_TITLE_CHARS: usize = 200;
+const MAX_CUSTOM_BODY_CHARS: usize = 20_000;
 
-fn title(promotion: &Promotion) -> String {
+/// What templates gave. Each part that is missing has the default text.
+#[derive(Clone, Debug, Default)]
+pub struct CustomText {
+    pub title: Option<String>,
+    pub body: Option<String>,
+}
+
+pub type Wording<'a> = &'a dyn Fn(&Environment, &EnvironmentStatus) -> CustomText;
+
+fn custom(promotion: &Promotion) -> CustomText {
+    let seat = promotion.seat;
+    let Some(wording) = seat.seen.wording else { return CustomText::default() };
+    let pull = seat.seen.previous_of(seat.env).and_then(|previous| previous.pull_request.clone());
+    let decision = Decision { order: Some(promotion.order.clone()), pull, ..Decision::default() };
+    wording(seat.env, &status::environment(seat.env, Some(seat.surveyed), &seat.gates[seat.index], decision))
+}
+
+/// A template can quote a commit message, and nothing in that may pass for our list of waits.
+fn custom_body(body: &str) -> String {
+    let lines = body.trim().lines().map(|line| if line == WAITS_HEADING { format!("{line} ") } else { line.into() });
+    let body = lines.collect::<Vec<_>>().join("\n");
+    text::cut(&body, MAX_CUSTOM_BODY_CHARS) + "\n"
+}
+
+fn title(promotion: &Promotion, custom: Option<String>) -> String {
+    if let Some(title) = custom {
+        return text::one_line(&title, MAX_TITLE_CHARS);
+    }
     let (env, release) = (promotion.seat.env, promotion.proposal.metadata.release.short());
     let is_named_by_branch = env.name == env.branch.short() && !env.scope.root.is_root();
     let what = if is_named_by_branch { format!("{} at {release}", env.scope.root) } else { release };
     text::cut(&text::inert(&format!("Promote {what} to {}", env.name)), MAX_TITLE_CHARS)
 }
 
-pub fn pull_text(promotion: &Promotion, blockers: &[Blocker]) -> PullText {
-    let (seat, proposal) = (promotion.seat, promotion.proposal);
+fn default_body(promotion: &Promotion) -> String {
+    let seat = promotion.seat;
     let (pipeline, env, dry) = (seat.seen.pipeline, seat.env, &seat.surveyed.shown_proposed.dry);
     let strategy = text::code(&format!("{}/{}", pipeline.namespace, pipeline.name));
     let mut body =
@@ -47,6 +78,13 @@ pub fn pull_text(promotion: &Promotion, blockers: &[Blocker]) -> PullText {
             "\nGreenlight built this branch from {next}, so that merging it gives exactly what was proposed."
         );
     }
+    body
+}
+
+pub fn pull_text(promotion: &Promotion, blockers: &[Blocker]) -> PullText {
+    let custom = custom(promotion);
+    let body = custom.body.filter(|body| !body.trim().is_empty());
+    let mut body = body.map_or_else(|| default_body(promotion), |body| custom_body(&body));
     if !blockers.is_empty() {
         let _ = writeln!(body, "\n{WAITS_HEADING}\n");
     }
@@ -58,8 +96,8 @@ pub fn pull_text(promotion: &Promotion, blockers: &[Blocker]) -> PullText {
         let _ = writeln!(body, "- {} more", blockers.len() - MAX_LISTED_WAITS);
     }
     PullText {
-        title: title(promotion),
-        body: format!("{body}\n{}", PullText::mark(proposal.commit, proposal.metadata.release)),
+        title: title(promotion, custom.title),
+        body: format!("{body}\n{}", PullText::mark(promotion.proposal.commit, promotion.proposal.metadata.release)),
     }
 }
 
@@ -103,7 +141,13 @@ pub fn merge(promotion: &Promotion, pull: &Pull, head: Sha, now: Now) -> Merge {
         text::inert(&seat.surveyed.shown_proposed.dry.subject)
     );
     let body = trailers.after(source.trim_end());
-    Merge { pull: pull.number, head, method: seat.seen.pipeline.merge_method, subject: title(promotion), body }
+    Merge {
+        pull: pull.number,
+        head,
+        method: seat.seen.pipeline.merge_method,
+        subject: title(promotion, custom(promotion).title),
+        body,
+    }
 }
 
 fn with_gate(trailers: Trailers, prefix: &str, gate: &GateStatus) -> Trailers {

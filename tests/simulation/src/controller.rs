@@ -82,7 +82,11 @@ impl World {
     pub fn start_process(&mut self) {
         tell!(self, "Greenlight starts");
         let mirror = OneMirror(Arc::new(Mirror { store: self.store.clone(), fetched: RefCell::default() }));
-        let engine = Engine::new(mirror, Settings { namespace: NAMESPACE.into() }, DateTime::UNIX_EPOCH + self.now);
+        let engine = Engine::new(
+            mirror,
+            Settings { namespace: NAMESPACE.into(), ..Settings::default() },
+            DateTime::UNIX_EPOCH + self.now,
+        );
         self.process =
             Some(Process { engine, started: self.now, listing: None, told: Told::default(), steps_at: (self.now, 0) });
         self.processes += 1;
@@ -205,6 +209,7 @@ impl World {
                     }
                     self.soon(100, Event::Input(number, Box::new(Input::StatusWritten(write, true))));
                 }
+                Command::Refresh(refresh) => panic!("no gate here has refreshOnMerge: {refresh:?}"),
                 Command::ReadSecret(key) => {
                     let read = SecretRead::Found(SecretData::default());
                     self.soon(100, Event::Input(number, Box::new(Input::SecretRead(key, read))));

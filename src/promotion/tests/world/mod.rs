@@ -191,6 +191,7 @@ impl World {
             rivals: &self.rivals,
             setbacks: &self.setbacks,
             stop: self.stop.as_ref(),
+            wording: None,
             previous: &self.plan.status,
         };
         plan(&snapshot, now())

@@ -1,0 +1,67 @@
+//! Reads the ControllerConfiguration: once before anything else, since it says whose objects are ours, and then live.
+
+use std::time::Duration;
+
+use kube::{Api, Client};
+use tokio::{
+    sync::watch::Sender,
+    time::{sleep, timeout},
+};
+use tracing::warn;
+
+use super::{
+    Inbox,
+    watch::{self, Change, Watch},
+};
+use crate::{
+    api::{CONFIGURATION_NAME, ControllerConfiguration, ControllerConfigurationSpec},
+    engine::{Key, Kind, Object},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_GAP: Duration = Duration::from_secs(1);
+
+/// Waits for an answer. A missing object or CRD gives nothing.
+pub async fn first(client: &Client) -> Option<ControllerConfiguration> {
+    let (api, mut has_warned) = (Api::default_namespaced(client.clone()), false);
+    loop {
+        let failure = match timeout(TIMEOUT, api.get_opt(CONFIGURATION_NAME)).await {
+            Ok(Ok(found)) => return found,
+            Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 => {
+                warn!("running with default settings: {}", refusal.message);
+                return None;
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(late) => late.to_string(),
+        };
+        if !std::mem::replace(&mut has_warned, true) {
+            warn!("waiting for the API server: {failure}");
+        }
+        sleep(RETRY_GAP).await;
+    }
+}
+
+/// While it cannot be watched, the last settings stay.
+pub async fn follow(client: Client, settings: Sender<ControllerConfigurationSpec>, inbox: Inbox) {
+    let tell = |change: Change<Object, Key>| {
+        let is_it = |key: &Key| *key.name == *CONFIGURATION_NAME;
+        let spec = match &change {
+            Change::Applied(object @ Object::ControllerConfiguration(it)) if is_it(&object.key()) => {
+                Some(it.spec.clone())
+            }
+            Change::Deleted(key) if is_it(key) => Some(Default::default()),
+            Change::Listed(keys) if !keys.iter().any(is_it) => Some(Default::default()),
+            _ => None,
+        };
+        if let Some(spec) = spec {
+            settings.send_replace(spec);
+        }
+        let inbox = &inbox;
+        async move {
+            if !matches!(change, Change::Failed(_)) {
+                inbox.send(watch::input(Kind::ControllerConfiguration, change)).await;
+            }
+        }
+    };
+    Watch::<ControllerConfiguration>::of(vec![Api::default_namespaced(client)]).run(watch::keyed, tell).await;
+}
