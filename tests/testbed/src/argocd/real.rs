@@ -157,6 +157,8 @@ fn lay_out(
         ("KUBECONFIG", cluster.kubeconfig_in(NAMESPACE)?.into()),
         ("ARGOCD_FAKE_IN_CLUSTER", "true".into()),
         ("ARGOCD_GPG_ENABLED", "false".into()),
+        // Hydrations of one repository race to push its notes, and on a busy machine the losers give up.
+        ("ARGOCD_APPLICATION_CONTROLLER_HYDRATION_PROCESSORS", "1".into()),
         ("ARGOCD_TLS_DATA_PATH", tls.into()),
         ("ARGOCD_ASK_PASS_SOCK", dir.join("ask.sock").into()),
         ("ARGOCD_PLUGINSOCKFILEPATH", dir.into()),
