@@ -130,8 +130,10 @@ impl<O: Ord + Clone> Desk<O> {
                 }
                 continue;
             };
-            let is_pending = matches!(&need.call, Call::PostCheck { check, .. } if check.phase == Phase::Pending);
-            if need.priority == Priority::Withdrawal && is_pending {
+            if let Call::PostCheck { check, replaces: Some(shown), .. } = &need.call
+                && check.phase == Phase::Pending
+                && shown.check.phase != Phase::Pending
+            {
                 need.not_before = caught_up;
             }
             if need.priority == Priority::Routine && awaited.contains(&id) {

@@ -194,7 +194,7 @@ impl<O: Ord + Clone> Desk<O> {
         let is_served = |held: &Held| {
             held.progress.is_empty() && held.claim.wants.checks.keys().all(|id| self.board.is_settled(id))
         };
-        self.held.get(owner).is_none_or(is_served)
+        !self.is_busy && self.held.get(owner).is_none_or(is_served)
     }
 
     pub fn hint(&mut self, credential: &Credential, hint: Hint, now: Moment) {

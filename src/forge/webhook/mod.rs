@@ -72,6 +72,13 @@ struct PushEvent {
 }
 
 #[derive(Deserialize)]
+struct DeleteEvent {
+    #[serde(rename = "ref")]
+    name: String,
+    ref_type: String,
+}
+
+#[derive(Deserialize)]
 struct PullEvent {
     pull_request: PullReply,
 }
@@ -142,6 +149,13 @@ fn hint(event: &str, json: &[u8]) -> Result<Option<Hint>, Invalid> {
         "push" => {
             let PushEvent { name, after } = decode(json)?;
             Some(Hint::Push { name, after: after.filter(|sha| sha.as_bytes().iter().any(|&byte| byte != 0)) })
+        }
+        // Gitea sends no push for a deleted branch.
+        "delete" => {
+            let DeleteEvent { name, ref_type } = decode(json)?;
+            let folder = if ref_type == "tag" { "tags" } else { "heads" };
+            let name = if name.starts_with("refs/") { name } else { format!("refs/{folder}/{name}") };
+            Some(Hint::Push { name, after: None })
         }
         "pull_request" => {
             let Pull { number, state, draft, base, head, .. } = decode::<PullEvent>(json)?.pull_request.into();

@@ -41,6 +41,10 @@ fn a_push_names_its_repository_and_ref_on_every_host() {
 fn a_deleted_ref_points_nowhere() {
     let hint = parse(&[("x-github-event", "push")], &push("0")).unwrap().hint;
     assert_eq!(hint, Some(Hint::Push { name: "refs/heads/dev".into(), after: None }));
+    for name in ["dev", "refs/heads/dev"] {
+        let deletion = json!({"ref": name, "ref_type": "branch"}).to_string();
+        assert_eq!(parse(&[("x-gitea-event", "delete")], &deletion).unwrap().hint, hint);
+    }
 }
 
 #[test]

@@ -170,7 +170,8 @@ fn latest(seat: Seat, waiting: Option<&Proposal>, wants: &mut Wants) -> Option<P
     // Where we write proposals, writing one again for the same release does not replace it.
     let rewritable = waiting.filter(|_| seat.seen.pipeline.origin != Origin::Hydrator);
     if let Some(pull) = own(seat).next_back().filter(|pull| Some(pull.number) >= number).or(nameless) {
-        let rewritten = rewritable.filter(|proposal| pull.text.release() == Some(proposal.release));
+        let rewritten = rewritable
+            .filter(|proposal| [Some(proposal.release), Some(proposal.written_for)].contains(&pull.text.release()));
         let marked = rewritten.map(|proposal| proposal.commit).or(pull.text.proposal()).map(String::from);
         let earlier = remembered.filter(|_| Some(pull.number) == number).map(|earlier| earlier.proposal.clone());
         return Some(summary(seat, pull, marked.or(earlier)));

@@ -9,7 +9,7 @@ use super::{Plan, Snapshot, gates, words};
 use crate::{
     api::{EnvironmentStatus, PromotionStrategyStatus, StandingChecks},
     gate::ORDER_KEY,
-    model::{Action, Blocker, Check, CheckId, Footing, Phase, PullNumber, PullState, Pulls, Sha, WantedCheck, Wants},
+    model::{Action, Blocker, Check, CheckId, Footing, Phase, Pull, PullState, Pulls, Sha, WantedCheck, Wants},
 };
 
 pub fn record(wants: &Wants) -> Vec<StandingChecks> {
@@ -103,10 +103,16 @@ pub fn farewell(last: &PromotionStrategyStatus, pulls: &Pulls) -> Wants {
     for (sha, name) in recorded(last) {
         wants.check(sha, name, pending(why, Footing::Withdrawn));
     }
-    let numbers = last.environments.iter().filter_map(|env| env.pull_request.as_ref()?.id.parse().ok());
-    let open = numbers
-        .filter_map(|number| pulls.by_number.get(&PullNumber(number)))
-        .filter(|pull| pull.state == PullState::Open);
+    // By its mark too, since the status may not yet name one that has just been opened.
+    let is_its = |pull: &&Pull| {
+        let (id, proposal) = (pull.number.to_string(), pull.text.proposal().map(String::from));
+        last.environments.iter().any(|env| {
+            env.pull_request.as_ref().is_some_and(|named| named.id == id)
+                || proposal.as_ref() == Some(&env.proposed.hydrated.sha)
+        })
+    };
+    let open =
+        pulls.by_number.values().filter(|pull| pull.state == PullState::Open && pull.is_promotion()).filter(is_its);
     wants.actions.extend(open.map(|pull| Action::Close(pull.number, words::closing(pull, why))));
     wants
 }

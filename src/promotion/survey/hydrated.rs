@@ -37,7 +37,14 @@ pub fn read(place: &Place, tip: Sha, landed: &Landed) -> Result<Proposed, GitErr
     };
     let (landing, note) =
         (landing::work_out(place, tip, last, vouched_for, metadata.release)?, noted.map(|(_, release)| release));
-    Ok(Proposed::Is(Box::new(Proposal { commit, release: note.unwrap_or(metadata.release), metadata, note, landing })))
+    Ok(Proposed::Is(Box::new(Proposal {
+        commit,
+        release: note.unwrap_or(metadata.release),
+        written_for: metadata.release,
+        metadata,
+        note,
+        landing,
+    })))
 }
 
 /// Whether `-next` is just a commit of the environment's own, from the last landing on. It then proposes nothing.

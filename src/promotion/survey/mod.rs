@@ -70,6 +70,8 @@ pub struct Proposal {
     pub commit: Sha,
     /// The newest source commit that it stands for.
     pub release: Sha,
+    /// The oldest: the one that it was written for.
+    pub written_for: Sha,
     pub metadata: Metadata,
     pub note: Option<Sha>,
     pub landing: Landing,
@@ -219,7 +221,14 @@ impl Place<'_> {
 
     fn where_releases_start(&self, release: Sha) -> Result<Proposed, GitError> {
         let metadata = Metadata::of_commit(self.git, release, self.repo.web())?;
-        Ok(Proposed::Is(Box::new(Proposal { commit: release, release, metadata, note: None, landing: Landing::Live })))
+        Ok(Proposed::Is(Box::new(Proposal {
+            commit: release,
+            release,
+            written_for: release,
+            metadata,
+            note: None,
+            landing: Landing::Live,
+        })))
     }
 
     pub fn folder(&self, commit: Sha) -> Result<Folder, GitError> {

@@ -45,7 +45,8 @@ pub fn from_release(place: &Place, tip: Sha, landed: &Landed, release: Sha) -> R
             };
             let last = landed::silently(place, landed, last, commit)?.or(last);
             let landing = landing::work_out(place, tip, last, commit, release)?;
-            Ok(Proposed::Is(Box::new(Proposal { commit, release, metadata, note: None, landing })))
+            let written_for = place.own_release(commit)?.unwrap_or(release);
+            Ok(Proposed::Is(Box::new(Proposal { commit, release, written_for, metadata, note: None, landing })))
         }
         _ => {
             let commit = commit(place, parent, changes, &metadata, landed.since.first());
