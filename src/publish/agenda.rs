@@ -179,6 +179,10 @@ impl<O: Ord + Clone> Desk<O> {
             Action::Edit(number, text) => {
                 let is_rewording =
                     self.pulls.by_number.get(number).is_some_and(|pull| pull.text.proposal() == text.proposal());
+                // The mark of a pull request that a person has just closed must go on naming what they closed.
+                if !is_rewording && self.pulls_seen.get(number).is_none_or(|&seen| seen < progress.since) {
+                    return agenda.offer(credential, task, Priority::Routine, || Call::ReadPull(*number));
+                }
                 let (priority, delay) = if is_rewording {
                     (Priority::Rewording, REWORDING_DELAY)
                 } else {

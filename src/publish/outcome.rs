@@ -136,7 +136,7 @@ impl<O: Ord + Clone> Desk<O> {
         // Reading what the host shows does not yet say that posting works.
         let is_halfway = matches!(
             (&job.call, &job.task),
-            (Call::ReadChecks(_), _) | (Call::ReadPull(_), Task::Action(ActionId::Merge(..)))
+            (Call::ReadChecks(_), _) | (Call::ReadPull(_), Task::Action(ActionId::Merge(..) | ActionId::Edit(_)))
         );
         if is_halfway {
             if let Call::ReadChecks(sha) = job.call {
