@@ -11,6 +11,7 @@ pub mod git;
 pub mod http;
 pub mod migrate;
 pub mod model;
+pub mod observe;
 pub mod promotion;
 pub mod publish;
 pub mod template;

@@ -16,6 +16,8 @@ pub const ENVIRONMENT_LABEL: &str = "promoter.argoproj.io/environment";
 pub const STRATEGY_LABEL: &str = "promoter.argoproj.io/promotion-strategy";
 /// On any object or Secret: the install that serves it.
 pub const INSTANCE_LABEL: &str = "promoter.argoproj.io/instance-id";
+/// On a Secret, with the value `true`: it holds the kubeconfig of another cluster that has Applications.
+pub const KUBECONFIG_LABEL: &str = "sigs.k8s.io/multicluster-runtime-kubeconfig";
 
 /// The only type of condition.
 pub const READY: &str = "Ready";

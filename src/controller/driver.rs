@@ -26,6 +26,7 @@ use crate::{
     forge::webhook::Delivery,
     git::Cache,
     model::{HostError, HostFault, Moment, Now},
+    observe::Observer,
 };
 
 /// Watches wait when the engine is this far behind, which bounds what is held in between.
@@ -71,6 +72,7 @@ pub struct Driver {
     pub fleet: watch::Receiver<Clients>,
     pub role: Roles,
     pub inbox: Inbox,
+    pub observer: Observer,
     pub is_ready: Arc<AtomicBool>,
     pub settings: Settings,
 }
@@ -96,7 +98,10 @@ impl Driver {
             batch.extend(std::iter::from_fn(|| messages.try_recv().ok()).take(CAPACITY));
             for message in batch.drain(..) {
                 match message {
-                    Message::Input(input) => engine.take(input, now()),
+                    Message::Input(input) => {
+                        self.observer.see(&input, self.settings.instance_id.as_ref());
+                        engine.take(input, now());
+                    }
                     Message::Delivery(delivery, reply) => _ = reply.send(engine.deliver(&delivery, now().moment)),
                     Message::Lead => {
                         leads = true;
@@ -110,6 +115,7 @@ impl Driver {
             }
             // A later list, as at a takeover, is no reason to stop sending webhooks here.
             self.is_ready.fetch_or(engine.is_ready(), Ordering::Relaxed);
+            self.observer.set_role(self.is_ready.load(Ordering::Relaxed), leads);
         }
     }
 
@@ -118,11 +124,13 @@ impl Driver {
         match command {
             Command::Call(job) => {
                 let connection = connections.get(&job.link).cloned();
+                let (observer, began) = (self.observer.clone(), Instant::now());
                 self.spawn(async move {
                     let outcome = match connection {
                         Some(connection) => connection.call(&job.call).await,
                         None => Err(HostError::new(HostFault::Denied, "the credential is gone")),
                     };
+                    observer.called(&job, &outcome, began.elapsed());
                     inbox.send(Input::Called(job, outcome)).await;
                 })
             }

@@ -16,11 +16,12 @@ use super::{
     watch::{self, Change, Watch},
 };
 use crate::{
-    api::{ControllerConfigurationSpec, common::INSTANCE_LABEL},
+    api::{
+        ControllerConfigurationSpec,
+        common::{INSTANCE_LABEL, KUBECONFIG_LABEL},
+    },
     engine::{Input, Kind, LOCAL},
 };
-
-const KUBECONFIG_LABEL: &str = "sigs.k8s.io/multicluster-runtime-kubeconfig";
 
 /// By the name of the cluster.
 pub type Clients = BTreeMap<String, Client>;

@@ -42,6 +42,7 @@ use crate::{
     engine::{Input, Kind, Settings},
     forge::webhook,
     git::Cache,
+    observe::Observer,
 };
 
 /// Runs until SIGTERM, SIGINT or a change of `instanceID`. If any part ends before that, so does the whole.
@@ -60,10 +61,16 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let (role, roles) = cell::channel(if options.leader_elect { Role::Standby(None) } else { Role::Leader(None) });
 
     let (mut parts, mut address) = (JoinSet::new(), None);
+    let (observer, events) = Observer::new(client.clone());
+    parts.spawn(events);
+    if let Some(listener) = listen::bind("metrics-bind-address", &options.metrics_bind_address).await? {
+        parts.spawn(axum::serve(listener, observer.router()).into_future().map(drop));
+    }
     if let Some(listener) = listen::bind("webhook-bind-address", &options.webhook_bind_address).await? {
         address = options.advertised(listener.local_addr()?)?;
-        let relay = Relay::new(inbox.clone(), roles.clone())?;
-        parts.spawn(webhook::serve(listener, move |delivery| relay.clone().deliver(delivery).boxed()));
+        let (relay, observer) = (Relay::new(inbox.clone(), roles.clone())?, observer.clone());
+        let deliver = move |delivery| observer.clone().delivery(relay.clone().deliver(delivery)).boxed();
+        parts.spawn(webhook::serve(listener, deliver));
     }
     if let Some(listener) = listen::bind("health-probe-bind-address", &options.health_probe_bind_address).await? {
         parts.spawn(axum::serve(listener, listen::probes(Arc::clone(&is_ready))).into_future().map(drop));
@@ -89,6 +96,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         fleet: fleet_clients,
         role: roles,
         inbox: inbox.clone(),
+        observer,
         is_ready,
         settings,
     };

@@ -9,7 +9,7 @@ use super::key::{Key, Kind};
 use crate::api::{
     ArgoCDCommitStatus, ArgoCDCommitStatusStatus, ClusterScmProvider, CommitStatus, CommitStatusStatus,
     ControllerConfiguration, ControllerConfigurationStatus, GitRepository, GitRepositoryStatus, PromotionStrategy,
-    PromotionStrategyStatus, ProviderStatus, ScmProvider, SharedStatus,
+    PromotionStrategyStatus, ProviderStatus, ScmProvider, SharedStatus, common::INSTANCE_LABEL,
 };
 
 macro_rules! kinds {
@@ -44,6 +44,10 @@ macro_rules! kinds {
                 match self { $(Self::$kind(object) => &mut Arc::make_mut(object).metadata),* }
             }
 
+            pub fn shared_status(&self) -> Option<&SharedStatus> {
+                match self { $(Self::$kind(object) => object.status.as_ref().map(|status| &status.shared)),* }
+            }
+
             /// Leaves the object without one. An object that has none gives an empty one.
             pub fn take_status(&mut self) -> Status {
                 match self { $(Self::$kind(object) => Status::$kind(Arc::new(Arc::make_mut(object).status.take().unwrap_or_default()))),* }
@@ -76,6 +80,12 @@ impl Object {
     pub fn key(&self) -> Key {
         let meta = self.meta();
         Key::new(self.kind(), meta.namespace.as_deref().unwrap_or_default(), meta.name.as_deref().unwrap_or_default())
+    }
+
+    /// Whether the install with this `instanceID` serves it.
+    pub fn belongs_to(&self, instance_id: Option<&String>) -> bool {
+        let label = self.meta().labels.as_ref().and_then(|labels| labels.get(INSTANCE_LABEL));
+        self.kind() == Kind::ControllerConfiguration || label == instance_id
     }
 
     /// Drops what no pass reads, and what is often the larger half of an object.

@@ -43,8 +43,7 @@ impl Shard {
 impl<H: Hosts> Engine<H> {
     /// Returns whether the object is this instance's. One that was, and is not, is let go.
     pub(super) fn sort_out(&mut self, key: &Key, object: &Object, now: Now) -> bool {
-        let label = object.meta().labels.as_ref().and_then(|labels| labels.get(INSTANCE_LABEL));
-        if key.kind == Kind::ControllerConfiguration || label == self.settings.instance_id.as_ref() {
+        if object.belongs_to(self.settings.instance_id.as_ref()) {
             if self.is_running && key.kind == Kind::PromotionStrategy && self.shard.is_foreign(key) {
                 self.shard.holds.insert(key.clone(), now.moment + HANDOVER);
             }

@@ -10,11 +10,12 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use serde_json::Value;
 
 use super::found::Found;
-use crate::api::{common::KEY_LABEL, label_value};
+use crate::api::{
+    common::{KEY_LABEL, KUBECONFIG_LABEL},
+    label_value,
+};
 
 const HOSTS: [&str; 7] = ["github", "gitlab", "gitea", "forgejo", "bitbucketCloud", "azureDevOps", "fake"];
-const KUBECONFIG_LABEL: &str = "sigs.k8s.io/multicluster-runtime-kubeconfig";
-const INSTANCE_LABEL: &str = "promoter.argoproj.io/instance-id";
 
 /// One line for each, starting with the object.
 pub fn find(found: &[Found], ours: &[CustomResourceDefinition]) -> Vec<String> {
@@ -82,16 +83,18 @@ fn unknown_paths(path: &str, value: &Value, schema: &JSONSchemaProps, paths: &mu
 fn changed_meaning(object: &Found, strategies: &[&Found]) -> Option<String> {
     match object.kind() {
         "Secret" if is_kubeconfig(object) => Some(
-            "Greenlight does not watch other clusters, so a check can turn green without this cluster's \
-             Applications. Set minApplications on their gates to hold those environments."
+            "it is read only in Greenlight's namespace. Copy it before Greenlight starts if that is a new one, \
+             or checks turn green without this cluster's Applications."
                 .into(),
         ),
-        "PromotionStrategy" => object.label(INSTANCE_LABEL).map(|id| {
-            format!("Greenlight acts on every strategy, whatever its instance-id ({id}). Run one install, not one for each id.")
+        "ControllerConfiguration" => Some(
+            "it is read only in Greenlight's namespace. Copy it if that is a new one. \
+             Its status.ignored will name the settings that have no effect."
+                .into(),
+        ),
+        "ClusterScmProvider" => object.spec["secretRef"]["name"].as_str().map(|name| {
+            format!("its Secret {name} is read from Greenlight's namespace. Copy it if that is a new one.")
         }),
-        "ClusterScmProvider" => object.spec["secretRef"]["name"]
-            .as_str()
-            .map(|name| format!("its Secret {name} is read from Greenlight's namespace. Copy it if that is a new one.")),
         "CommitStatus" => {
             let key = object.label(KEY_LABEL)?;
             let askers: Vec<_> = strategies.iter().filter(|strategy| lists_key(&strategy.spec, key)).collect();

@@ -7,6 +7,7 @@ mod gates;
 mod git;
 mod github;
 mod migration;
+mod observability;
 mod promotion;
 mod quiet;
 mod reading;
