@@ -6,6 +6,7 @@ mod forge;
 mod gates;
 mod git;
 mod github;
+mod install;
 mod migration;
 mod observability;
 mod promotion;

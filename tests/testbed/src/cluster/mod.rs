@@ -1,6 +1,7 @@
 //! A Kubernetes control plane with no nodes: etcd and kube-apiserver.
 
 mod audit;
+mod forbidden;
 mod objects;
 
 use std::{

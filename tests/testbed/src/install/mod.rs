@@ -1,6 +1,7 @@
 //! Installs pinned programs from conda-forge, once per user.
 
 mod progress;
+mod run;
 
 use std::{
     fs::{self, File, TryLockError},
