@@ -81,7 +81,12 @@ async fn the_namespaced_chart_promotes_with_roles_only_and_an_extra_authority() 
     for (verb, resource) in [("get", "secrets"), ("list", "promotionstrategies")] {
         assert!(!may(cluster, verb, resource, "default").await?, "{verb} {resource}");
     }
-    Ok(())
+
+    // kubectl applied these CRDs, and a release can take them over.
+    helm(&testbed, &["uninstall", NAME]).await?;
+    helm(&testbed, &["install", NAME, CHART, "--take-ownership", "--force-conflicts"]).await?;
+    helm(&testbed, &["uninstall", NAME]).await?;
+    only_the_strategies_are_left(&project).await
 }
 
 async fn testbed() -> Result<Arc<Testbed>> {

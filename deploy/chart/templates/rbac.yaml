@@ -69,7 +69,7 @@ subjects:
 {{- include "greenlight.rules.kinds" (list "controllerconfigurations") }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [get, list, watch, create, update, patch]
+  verbs: [get, create, update]
 {{- if .Values.rbac.remoteClusters }}
 - apiGroups: [""]
   resources: [secrets]
