@@ -41,7 +41,7 @@ subjects:
     - {{ . }}/status
     {{- end }}
   verbs: [patch]
-- apiGroups: ["", events.k8s.io]
+- apiGroups: [""]
   resources: [events]
   verbs: [create]
 {{- end }}
