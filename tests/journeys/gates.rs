@@ -48,7 +48,8 @@ async fn only_a_trusted_success_for_this_commit_opens_a_gate() -> Result<()> {
     project.apply_object(report("smoke", &proposal, "success")).await?;
     project.wait_for_check(&proposal, "smoke", State::Success).await?;
     project.wait_for_ready(KIND, "smoke", true).await?;
-    assert_eq!(project.get(KIND, "smoke").await?["status"]["phase"], "success");
+    let is_posted = |object: &Value| object["status"]["phase"] == "success";
+    project.until("its status to follow the host", async || project.get(KIND, "smoke").await, is_posted).await?;
     project.delete(KIND, "smoke").await?;
     project.wait_for_check(&proposal, "smoke", State::Pending).await?;
 
