@@ -53,6 +53,19 @@ fn deleting_the_branch_of_a_closed_one_does_not_lift_the_hold() {
 }
 
 #[test]
+fn a_release_that_changes_nothing_does_not_lift_the_hold() {
+    for deletes_branch in [false, true] {
+        let mut world = waiting(World::sourced());
+        world.close_by_hand("prod");
+        if deletes_branch {
+            world.repo.delete("prod-next");
+        }
+        world.heal("staging").run().release();
+        assert_eq!(world.run().reasons("prod"), [PullRequestClosed]);
+    }
+}
+
+#[test]
 fn the_hold_stays_where_the_host_forgets_the_deleted_branchs_name() {
     let mut world = waiting(World::monorepo());
     let closed = world.close_by_hand("prod");
