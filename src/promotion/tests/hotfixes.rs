@@ -176,3 +176,24 @@ fn a_hotfix_is_ported_where_the_hydrator_notes_that_it_renders_the_same() {
     assert_eq!((world.waits("dev"), world.waits("staging")), (vec![], vec![]));
     assert_eq!(world.live(), ["patched", "patched", "v1"]);
 }
+
+#[test]
+fn a_hotfix_that_only_a_note_ported_holds_its_next_change_for_a_person() {
+    let mut world = World::hydrated();
+    world.repo.delete("dev-next");
+    let release = world.edit("dev", &[("app.yaml", "patched")]).release();
+    world.note(world.tip("dev"), release).run();
+    assert_held(world.ship("v3").run(), "dev", "app.yaml");
+    assert_eq!(world.merge_by_hand("dev").run().live(), ["v3"; 3]);
+}
+
+#[test]
+fn a_rollback_that_a_person_squashed_looks_like_a_revert_and_holds_for_a_person() {
+    let mut world = World::hydrated_with("environments: [{branch: prod}]\nmergeMethod: squash");
+    let first = world.repo.tip("main").unwrap();
+    world.ship("v2").run().pipeline.environments[0].auto_merge = false;
+    world.hydrate("prod", first, "v1").run().merge_by_hand("prod").run();
+    assert_eq!(world.ship("v3").run().reasons("prod"), [Hotfix, ManualMerge]);
+    assert_eq!(world.merge_by_hand("prod").run().waits("prod"), []);
+    assert_eq!(world.live(), ["v3"]);
+}
