@@ -7,6 +7,7 @@ mod gates;
 mod git;
 mod github;
 mod install;
+mod layouts;
 mod migration;
 mod observability;
 mod promotion;
