@@ -7,6 +7,7 @@ mod pod;
 use std::{collections::BTreeSet, fs, sync::Arc};
 
 use anyhow::{Context, Result};
+use greenlight::api::CONFIGURATION_NAME;
 use k8s_openapi::api::apps::v1::Deployment;
 use manifests::{BASE, CHART, CRDS, NAME};
 use pod::Replica;
@@ -111,6 +112,13 @@ async fn release_to_prod(project: &Project) -> Result<()> {
     let cluster = &project.testbed.cluster;
     let deployment = deployment(cluster).await?;
     pod::check_admission(cluster, &deployment).await?;
+    let configuration = json!({
+        "apiVersion": "promoter.argoproj.io/v1alpha1",
+        "kind": "ControllerConfiguration",
+        "metadata": {"name": CONFIGURATION_NAME},
+        "spec": {},
+    });
+    cluster.objects.apply_object(NAME, configuration).await?;
     let leader = Replica::start(cluster, &deployment).await?;
     project.eventually("a leader", async || cluster.objects.get("Lease", NAME, NAME).await).await?;
     // A standby that never got ready would stall every rolling update.
@@ -125,7 +133,10 @@ async fn release_to_prod(project: &Project) -> Result<()> {
         for kind in ["ScmProvider", "GitRepository", "ArgoCDCommitStatus", "PromotionStrategy"] {
             project.wait_for_ready(kind, project::NAME, true).await?;
         }
-        anyhow::Ok(())
+        let configuration = async || cluster.objects.get("ControllerConfiguration", NAME, CONFIGURATION_NAME).await;
+        project.until("the configuration's status", configuration, |it| it["status"].is_object()).await?;
+        let events = async || cluster.objects.list("Event", &project.namespace).await;
+        project.until("an Event", events, |events| !events.is_empty()).await.map(drop)
     };
     let outcome = journey.await.with_context(|| leader.controller.log_tail());
     for replica in [leader, standby] {
