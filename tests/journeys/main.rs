@@ -10,6 +10,7 @@ mod install;
 mod layouts;
 mod migration;
 mod observability;
+mod operations;
 mod promotion;
 mod quiet;
 mod reading;
