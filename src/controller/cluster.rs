@@ -23,6 +23,14 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_secs(10);
 pub const FIELD_MANAGER: &str = "greenlight";
 
+/// What went wrong, in the words of the server or the network. kube's own text is a dump of its types.
+pub fn cause(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(refusal) => refusal.message.clone(),
+        _ => anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default(),
+    }
+}
+
 pub async fn read_secret(client: Client, key: &Key, instance_id: Option<&String>) -> SecretRead {
     match timeout(TIMEOUT, Api::<Secret>::namespaced(client, &key.namespace).get_opt(&key.name)).await {
         Ok(Ok(Some(secret))) if secret.labels().get(INSTANCE_LABEL) != instance_id => SecretRead::Foreign,
@@ -31,7 +39,7 @@ pub async fn read_secret(client: Client, key: &Key, instance_id: Option<&String>
         )),
         Ok(Ok(None)) => SecretRead::Missing,
         Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 => SecretRead::Forbidden(refusal.message),
-        Ok(Err(error)) => SecretRead::Failed(error.to_string()),
+        Ok(Err(error)) => SecretRead::Failed(cause(&error)),
         Err(elapsed) => SecretRead::Failed(elapsed.to_string()),
     }
 }
@@ -44,8 +52,7 @@ pub async fn refresh(client: Client, app: &AppId) -> Result<(), String> {
     let apps = Api::<Application>::namespaced(client, &app.namespace);
     match timeout(TIMEOUT, apps.patch_metadata(&app.name, &params, &patch)).await.map_err(|late| late.to_string())? {
         Err(kube::Error::Api(refusal)) if refusal.code == 404 => Ok(()),
-        Err(kube::Error::Api(refusal)) => Err(refusal.message),
-        outcome => outcome.map(drop).map_err(|error| error.to_string()),
+        outcome => outcome.map(drop).map_err(|error| cause(&error)),
     }
 }
 

@@ -11,6 +11,7 @@ use tracing::warn;
 
 use super::{
     Inbox,
+    cluster::cause,
     watch::{self, Change, Watch},
 };
 use crate::{
@@ -31,7 +32,7 @@ pub async fn first(client: &Client) -> Option<ControllerConfiguration> {
                 warn!("running with default settings: {}", refusal.message);
                 return None;
             }
-            Ok(Err(error)) => error.to_string(),
+            Ok(Err(error)) => cause(&error),
             Err(late) => late.to_string(),
         };
         if !std::mem::replace(&mut has_warned, true) {
@@ -63,5 +64,8 @@ pub async fn follow(client: Client, settings: Sender<ControllerConfigurationSpec
             }
         }
     };
-    Watch::<ControllerConfiguration>::of(vec![Api::default_namespaced(client)]).run(watch::keyed, tell).await;
+    Watch::<ControllerConfiguration>::of(vec![Api::default_namespaced(client)])
+        .optional()
+        .run(watch::keyed, tell)
+        .await;
 }

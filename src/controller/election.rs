@@ -11,7 +11,7 @@ use tokio::{
 };
 use tracing::{info, warn};
 
-use super::role::Role;
+use super::{cluster, role::Role};
 
 /// A standby takes a Lease that it has seen unchanged for this long.
 const LEASE_DURATION: Duration = Duration::from_secs(15);
@@ -63,7 +63,8 @@ impl Election {
                 }
                 Ok(None) => has_warned = false,
                 Err(error) if !std::mem::replace(&mut has_warned, true) => {
-                    warn!(lease = self.name, "cannot read or take the Lease: {error:#}");
+                    let cause = error.downcast_ref().map_or_else(|| error.to_string(), cluster::cause);
+                    warn!(lease = self.name, "cannot read or take the Lease: {cause}");
                 }
                 Err(_) => {}
             }
@@ -87,7 +88,7 @@ impl Election {
                     role.send_replace(Role::Leader(Some(began + TERM)));
                 }
                 Ok(Ok(None)) => return anyhow!("another process holds the Lease {}", self.name),
-                Ok(Err(error)) => cause = error.into(),
+                Ok(Err(error)) => cause = anyhow!(cluster::cause(&error)),
                 Err(_) => cause = anyhow!("the API server does not answer"),
             }
         }

@@ -49,7 +49,7 @@ impl Fleet {
         };
         let (sender, mut changes) = mpsc::channel(1);
         let sender = &sender;
-        let secrets = Watch::of(vec![Api::default_namespaced(self.client.clone())]).labelled(&selector);
+        let secrets = Watch::of(vec![Api::default_namespaced(self.client.clone())]).labelled(&selector).optional();
         let secrets = secrets.run(named_kubeconfig, |change| async move { _ = sender.send(change).await });
         let follow = async {
             let (mut remotes, mut members, mut is_current) = (Sources::new(), BTreeMap::new(), false);

@@ -11,7 +11,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Inbox, options::Namespaces};
+use super::{Inbox, cluster::cause, options::Namespaces};
 use crate::{
     argocd::Application,
     engine::{Input, Key, Kind, LOCAL, Object},
@@ -23,6 +23,8 @@ const PAGE_SIZE: u32 = 50;
 const WATCH_SECONDS: u32 = 60;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(5);
+/// Many installs lack an optional kind, or the right to list it, for good.
+const OPTIONAL_RETRY: Duration = Duration::from_secs(30);
 /// A server that hangs looks like one with no news, so it is asked for its version this often.
 const PULSE_GAP: Duration = Duration::from_secs(10);
 const PULSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -50,11 +52,17 @@ pub struct Watch<K> {
     apis: Vec<Api<K>>,
     config: watcher::Config,
     pulse: Option<Client>,
+    is_optional: bool,
 }
 
 impl<K: Watched> Watch<K> {
     pub fn of(apis: Vec<Api<K>>) -> Self {
-        Self { apis, config: watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS), pulse: None }
+        Self {
+            apis,
+            config: watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS),
+            pulse: None,
+            is_optional: false,
+        }
     }
 
     pub fn within(client: &Client, namespaces: &Namespaces) -> Self
@@ -63,6 +71,10 @@ impl<K: Watched> Watch<K> {
     {
         let apis = namespaces.iter().map(|namespace| Api::namespaced(client.clone(), namespace));
         Self::of(apis.chain(namespaces.is_empty().then(|| Api::all(client.clone()))).collect())
+    }
+
+    pub fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
     }
 
     pub fn labelled(self, selector: &str) -> Self {
@@ -87,9 +99,10 @@ impl<K: Watched> Watch<K> {
                 failure = self.follow(&reduce, &mut tell) => failure,
                 text = silence(self.pulse.as_ref()) => Failure { text, code: None },
             };
+            let is_done_without = self.is_optional && matches!(failure.code, Some(403 | 404));
             tell(Change::Failed(failure)).await;
             wait = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { LAST_RETRY.min(wait * 2) };
-            sleep(wait).await;
+            sleep(if is_done_without { OPTIONAL_RETRY } else { wait }).await;
         }
     }
 
@@ -116,7 +129,7 @@ impl<K: Watched> Watch<K> {
                     }
                     Change::Listed(std::mem::take(&mut listed))
                 }
-                Some(Err(error)) => return Failure { code: code(&error), text: error.to_string() },
+                Some(Err(error)) => return error.into(),
                 Some(Ok(Event::Init)) | None => return Failure { text: "the watch ended".into(), code: None },
             };
             tell(change).await;
@@ -124,13 +137,16 @@ impl<K: Watched> Watch<K> {
     }
 }
 
-fn code(error: &watcher::Error) -> Option<u16> {
-    use watcher::Error::{InitialListFailed, WatchStartFailed};
-    match error {
-        InitialListFailed(kube::Error::Api(refusal)) | WatchStartFailed(kube::Error::Api(refusal)) => {
-            Some(refusal.code)
-        }
-        _ => None,
+impl From<watcher::Error> for Failure {
+    fn from(error: watcher::Error) -> Self {
+        use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
+        let error = match error {
+            InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error,
+            WatchError(refusal) => kube::Error::Api(refusal),
+            other => return Self { text: other.to_string(), code: None },
+        };
+        let code = if let kube::Error::Api(refusal) = &error { Some(refusal.code) } else { None };
+        Self { text: if code == Some(404) { "its CRD is not installed".into() } else { cause(&error) }, code }
     }
 }
 

@@ -35,7 +35,7 @@ async fn another_cluster_is_added_lost_and_removed_live() -> Result<()> {
     fault(&project, "PromotionStrategy", NAME, "cluster far-away (the kubeconfig sets exec").await?;
     // It has no Argo CD yet.
     enrol(local, &std::fs::read_to_string(remote.controller_kubeconfig())?).await?;
-    fault(&project, "PromotionStrategy", NAME, "404").await?;
+    fault(&project, "PromotionStrategy", NAME, "cluster far-away (its CRD is not installed)").await?;
     remote.objects.apply(HOME, argocd::CRDS).await?;
     remote.objects.wait_for_crds().await?;
     let mut app = project.get("Application", "web-dev").await?;
@@ -50,7 +50,7 @@ async fn another_cluster_is_added_lost_and_removed_live() -> Result<()> {
 
     configure(local, HOME, json!({"argocdCommitStatus": {"watchLocalApplications": false}})).await?;
     selects(&project, &[REMOTE]).await?;
-    configure(local, HOME, json!({})).await?;
+    local.objects.delete("ControllerConfiguration", HOME, CONFIGURATION).await?;
     selects(&project, &["", REMOTE]).await?;
     health(&project, "dev", State::Success).await?;
 

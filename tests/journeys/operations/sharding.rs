@@ -53,7 +53,9 @@ async fn a_relabelled_strategy_moves_with_its_pull_request_and_its_checks() -> R
     let environments = json!([{"branch": branch("dev")}]);
     project.patch("PromotionStrategy", NAME, json!({"spec": {"environments": environments}})).await?;
     project.wait_for_image("dev", "example.com/web:v1").await?;
-    assert!(project.repository.pull(pull.number).await?.merged);
+    project
+        .until("that same pull request", async || project.repository.pull(pull.number).await, |pull| pull.merged)
+        .await?;
     logged(&blue, "merged", 1).await?;
     assert!(!plain.log().contains("merged"));
 
