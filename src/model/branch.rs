@@ -84,17 +84,27 @@ pub struct Refs {
 
 impl Refs {
     pub fn resolve(&self, branch: &Branch) -> Option<Tip> {
-        self.full_names(branch).find_map(|name| self.targets.get(&name).map(|&target| Tip { name, target }))
+        let find = |name: &str| self.targets.get(name).map(|&target| Tip { name: name.into(), target });
+        match self.full_name(branch) {
+            Some(name) => find(name),
+            None => [HEADS, TAGS].iter().find_map(|prefix| find(&[prefix, &*branch.0].concat())),
+        }
     }
 
     /// Whether `spelling` can mean the ref whose full name is `name`.
     pub fn means(&self, spelling: &Branch, name: &str) -> bool {
-        self.full_names(spelling).any(|candidate| candidate == name)
+        match self.full_name(spelling) {
+            Some(full) => full == name,
+            None => [HEADS, TAGS].iter().any(|prefix| name.strip_prefix(prefix) == Some(&spelling.0)),
+        }
     }
 
-    fn full_names(&self, branch: &Branch) -> impl Iterator<Item = String> {
-        let names = branch.candidates().into_iter();
-        names.filter_map(|name| if name == "HEAD" { self.default_branch.clone() } else { Some(name) })
+    /// Nothing for a short name, which can be a branch's or a tag's.
+    fn full_name<'a>(&'a self, branch: &'a Branch) -> Option<&'a str> {
+        match &*branch.0 {
+            "HEAD" => Some(self.default_branch.as_deref().unwrap_or("HEAD")),
+            name => name.starts_with("refs/").then_some(name),
+        }
     }
 }
 

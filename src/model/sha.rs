@@ -51,13 +51,16 @@ impl TryFrom<String> for Sha {
 
 impl From<Sha> for String {
     fn from(sha: Sha) -> Self {
-        hex::encode(sha.as_bytes())
+        sha.to_string()
     }
 }
 
 impl fmt::Display for Sha {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&String::from(*self))
+        let mut buffer = [0; 64];
+        let digits = &mut buffer[..self.as_bytes().len() * 2];
+        hex::encode_to_slice(self.as_bytes(), digits).map_err(|_| fmt::Error)?;
+        f.pad(str::from_utf8(digits).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -5,16 +5,20 @@ const MAX_LISTED: usize = 3;
 
 /// One line of at most `limit` characters, with no control characters.
 pub fn one_line(text: &str, limit: usize) -> String {
+    let is_plain = text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic());
+    if is_plain && text.trim() == text && !text.contains("  ") {
+        return cut(text, limit);
+    }
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     cut(&words.collect::<Vec<_>>().join(" "), limit)
 }
 
 /// At most `limit` characters, the last of them an ellipsis if some were dropped.
 pub fn cut(text: &str, limit: usize) -> String {
-    match text.chars().nth(limit) {
-        None => text.to_owned(),
-        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    if text.len() <= limit || text.chars().nth(limit).is_none() {
+        return text.to_owned();
     }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
 /// `a, b, c and 4 more`.
@@ -40,7 +44,10 @@ pub fn code(text: &str) -> String {
 pub fn inert(text: &str) -> String {
     let breaks =
         [("@", "@\u{200b}"), ("#", "#\u{200b}"), ("!", "!\u{200b}"), ("://", ":\u{200b}//"), ("GH-", "GH\u{200b}-")];
-    breaks.iter().fold(one_line(text, usize::MAX), |text, (active, broken)| text.replace(active, broken))
+    breaks
+        .iter()
+        .filter(|(active, _)| text.contains(active))
+        .fold(one_line(text, usize::MAX), |text, (active, broken)| text.replace(active, broken))
 }
 
 /// Inert text that Markdown shows as it is.

@@ -9,7 +9,7 @@ use super::{
     desk::{Desk, Held},
     pulls,
 };
-use crate::model::{ActionId, HostError, HostFault, MergeOutcome, Moment, Pull, PullState, Pulls};
+use crate::model::{ActionId, HostError, HostFault, MergeOutcome, Moment, Pull, PullState, Pulls, Sha};
 
 impl<O: Ord + Clone> Desk<O> {
     /// Returns the owners to wake.
@@ -32,7 +32,8 @@ impl<O: Ord + Clone> Desk<O> {
             match &task {
                 Task::Sync | Task::ListPulls if is_news => woken.extend(self.followers(credential)),
                 Task::Sync | Task::ListPulls => {}
-                Task::Check(id) => woken.extend(self.board.wanters(id.sha).cloned()),
+                Task::Check(id) if is_news => woken.extend(self.board.wanters(id.sha).cloned()),
+                Task::Check(id) => woken.extend(self.waiting_to_see(id.sha)),
                 Task::Action(id) => {
                     for owner in &self.actors {
                         let Some(progress) = self.held.get_mut(owner).and_then(|held| held.progress.get_mut(id)) else {
@@ -140,7 +141,7 @@ impl<O: Ord + Clone> Desk<O> {
         );
         if is_halfway {
             if let Call::ReadChecks(sha) = job.call {
-                woken.extend(self.board.wanters(sha).cloned());
+                woken.extend(self.waiting_to_see(sha));
             }
             return Vec::new();
         }
@@ -200,6 +201,14 @@ impl<O: Ord + Clone> Desk<O> {
                 access.hint_moved(name.clone(), refs.targets.get(name).map(|target| target.id), now);
             }
         }
+    }
+
+    /// Those who only post. An owner that follows refs plans the same whatever the host shows.
+    fn waiting_to_see(&self, commit: Sha) -> impl Iterator<Item = O> {
+        self.board
+            .wanters(commit)
+            .filter(|&owner| self.held.get(owner).is_some_and(|held| held.claim.refs.is_empty()))
+            .cloned()
     }
 
     fn followers(&self, credential: &Credential) -> impl Iterator<Item = O> {
