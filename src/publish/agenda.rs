@@ -16,7 +16,7 @@ const REFS_STAY_FRESH: Duration = Duration::from_secs(1);
 const PULL_STAYS_FRESH: Duration = Duration::from_secs(5);
 
 /// The longest that a withdrawal waits for refs that are on their way.
-const CATCHING_UP: Duration = Duration::from_secs(3);
+const CATCHING_UP: Duration = Duration::from_secs(5);
 
 /// A call that could start.
 #[derive(Clone, Debug)]

@@ -38,10 +38,18 @@ pub fn withdraw_abandoned(seen: &Snapshot, wants: &mut Wants) {
     let head_of = |branch: &String| seen.refs.targets.get(&format!("refs/heads/{branch}")).map(|target| target.commit);
     let heads: BTreeSet<Sha> =
         open.filter_map(|pull| pull.head_branch.as_ref().and_then(head_of).or(pull.head)).collect();
+    let is_judged = |name: &String| {
+        let mut environments = seen.pipeline.environments.iter().zip(&seen.survey.environments);
+        environments.any(|(env, surveyed)| surveyed.is_ok() && env.check_name(ORDER_KEY) == *name)
+    };
     for (sha, name) in recorded(seen.previous) {
         let mut environments = seen.pipeline.environments.iter().zip(&seen.survey.environments);
         let on_environment = environments
             .find(|(env, _)| name.split_once('/').is_some_and(|(key, of)| key != ORDER_KEY && of == env.name));
+        // It belongs to a pull request into that environment. The head may live on in others, after that one has merged.
+        if seen.pulls.open_listed && is_judged(name) {
+            continue;
+        }
         let wanted = match on_environment {
             Some((_, Err(fault))) => pending(&fault.message, Footing::Firm),
             Some((_, Ok(surveyed))) if surveyed.commit() == sha => {

@@ -86,11 +86,29 @@ fn concerns(place: &Place, change: &Change) -> bool {
     place.pipeline.origin == Origin::FirstFolder || paths.is_empty() || paths.iter().any(|read| read.contains(&path))
 }
 
-/// What an environment held before we first proposed to it stands in for a proposal that landed. Under a source
-/// branch only what it took from that branch does: the rest is its own, and is not overwritten unasked.
+/// Until a proposal has landed, what an environment last took from the source stands in for one. The rest is its
+/// own, and is not overwritten unasked.
 fn before_any_landed(place: &Place, tip: Sha, proposal: Sha, release: Sha) -> Result<Option<Sha>, GitError> {
-    let other = if place.pipeline.origin == Origin::FirstFolder { proposal } else { release };
-    Ok(place.git.merge_bases(tip, other)?.first().copied())
+    if place.pipeline.origin != Origin::FirstFolder {
+        return Ok(place.git.merge_bases(tip, release)?.first().copied());
+    }
+    // For a folder, that is the last time it held files that the first folder once had, else how it began.
+    let first = Place { env: &place.pipeline.environments[0], ..*place };
+    let (mut releases, mut released) = (landed::changes(&first, release), Vec::new());
+    let mut oldest = None;
+    for step in place.git.merge_bases(tip, proposal)?.into_iter().take(1).flat_map(|fork| landed::changes(place, fork)) {
+        let state = *oldest.insert(step?.commit);
+        for index in 0.. {
+            if index == released.len() {
+                released.extend(releases.next().map(|step| first.folder(step?.commit)).transpose()?);
+            }
+            let Some(&files) = released.get(index) else { break };
+            if place.env.scope.changes(place.git, place.folder(state)?, files)?.is_empty() {
+                return Ok(Some(state));
+            }
+        }
+    }
+    Ok(oldest)
 }
 
 fn foreign(place: &Place, commit: Sha) -> Blocker {

@@ -51,10 +51,6 @@ impl World {
         let at = (service, environment);
         // The first of a row of folders is where releases are made, so an edit there is no hotfix.
         let is_source = self.setup.layout == Layout::Folders && environment == 0;
-        // Until a release has landed in a folder, only its proposed branch records what the folder first held.
-        let is_untraced =
-            self.setup.layout == Layout::Folders && !self.store.get(self.tip(at)).landed.contains_key(&at);
-        let is_proposed_to = self.host.branches.contains_key(&self.env(at).next);
         let open = self.open_pulls_of(at).first().copied();
         match what {
             What::Release => self.release_change(at, None),
@@ -64,8 +60,7 @@ impl World {
                 earlier.into_iter().for_each(|files| self.release(service, files, None));
             }
             What::PortHotfixes => self.port_hotfixes(at),
-            What::Hotfix | What::RevertByHand if is_source || (is_untraced && !is_proposed_to) => {}
-            What::DeleteProposedBranch if is_untraced => {}
+            What::Hotfix | What::RevertByHand if is_source => {}
             What::Hotfix => {
                 let (value, line) = (self.new_value("hotfix"), VALUE_LINES[self.rng.usize(..2)]);
                 let name = [APP_FILE, APP_FILE, EXTRA_FILE][self.rng.usize(..3)];
