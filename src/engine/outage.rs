@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::{
+    forge::unmet_rule,
     model::{ActionId, Blocker, CloneUrl, HostFault, Moment, Reason},
     publish::{Attempt, Setback, Task},
 };
@@ -40,9 +41,9 @@ pub fn name(task: &Task, attempt: &Attempt, repo: &CloneUrl) -> Blocker {
     let error = match &attempt.setback {
         Setback::Failed(error) => error,
         Setback::Forbidden(why) => {
-            let remedy = "Satisfy the branch's protection (reviews, required checks), or choose a mergeMethod that the repository allows";
-            return Blocker::new(Reason::MergeRefused, repo, format!("The git host refuses to {what}"), remedy)
-                .with_detail(why);
+            let (cause, remedy) = unmet_rule(why);
+            let message = format!("The git host refuses to {what}: {cause}");
+            return Blocker::new(Reason::MergeRefused, repo, message, remedy).with_detail(why);
         }
         Setback::TooEarly => {
             let message = format!("The git host keeps putting off the request to {what}");

@@ -3,11 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use globset::Glob;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{
     Client, Method, RequestBuilder, Response,
     header::{ACCEPT, AUTHORIZATION, HeaderValue},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Forge,
@@ -19,8 +21,8 @@ use super::{
 use crate::{
     http::{self, Rejection, trim_saved},
     model::{
-        Check, CheckId, HostError, Invalid, Merge, MergeMethod, MergeOutcome, NewPull, Pull, PullNumber, PullText, Sha,
-        ShownCheck,
+        Check, CheckId, HostError, Invalid, Merge, MergeMethod, MergeOutcome, NewPull, Phase, Pull, PullNumber,
+        PullText, Sha, ShownCheck,
     },
 };
 
@@ -71,6 +73,11 @@ struct MergePull<'a> {
     delete_branch_after_merge: bool,
 }
 
+#[derive(Deserialize)]
+struct Protection {
+    status_check_contexts: Option<Vec<String>>,
+}
+
 impl Gitea {
     pub fn new(account: Arc<Account>, name: &RepoName) -> Self {
         Self { url: format!("{}{}", account.api, name.path()), account }
@@ -83,6 +90,19 @@ impl Gitea {
 
     async fn get(&self, path: &str) -> Result<Response, HostError> {
         http::send(self.request(Method::GET, path)).await
+    }
+
+    /// Gitea does not say which required check it misses. Each requirement is a glob.
+    async fn unmet_checks(&self, base: &str, head: Sha) -> Result<Vec<String>, HostError> {
+        let branch = self.get(&format!("branches/{}", utf8_percent_encode(base, NON_ALPHANUMERIC))).await?;
+        let (Protection { status_check_contexts }, shown) = (wire::read(branch).await?, self.checks(head).await?);
+        let is_met = |required: &str| {
+            let glob = Glob::new(required).map(|glob| glob.compile_matcher());
+            let mut named =
+                shown.iter().filter(|shown| glob.as_ref().is_ok_and(|glob| glob.is_match(&shown.name))).peekable();
+            named.peek().is_some() && named.all(|shown| shown.check.phase == Phase::Success)
+        };
+        Ok(status_check_contexts.into_iter().flatten().filter(|required| !is_met(required)).collect())
     }
 
     async fn write(&self, method: Method, path: &str, body: impl Serialize) -> Result<Response, HostError> {
@@ -154,6 +174,12 @@ impl Forge for Gitea {
             404 | 405 | 409 | 413 | 423 => MergeOutcome::Refused(message),
             _ => return Err(error),
         };
-        unless_outdated(self, merge, refusal).await
+        let pull = self.pull(merge.pull).await?;
+        Ok(match unless_outdated(&pull, merge, refusal) {
+            MergeOutcome::Refused(why) if why.contains("status check") => {
+                MergeOutcome::Refused(format!("{why} {:?}", self.unmet_checks(&pull.base, merge.head).await?))
+            }
+            outcome => outcome,
+        })
     }
 }

@@ -5,6 +5,7 @@
 mod gitea;
 mod github;
 mod host;
+mod rule;
 mod secret;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use async_trait::async_trait;
 use reqwest::header::HeaderValue;
 
 pub use host::Host;
+pub use rule::unmet_rule;
 
 use crate::model::{
     Check, CheckId, HostError, Invalid, Merge, MergeOutcome, NewPull, Pull, PullNumber, PullState, PullText, Sha,
@@ -95,8 +97,7 @@ impl Account {
 }
 
 /// Hosts compare the head last, so any other refusal can hide a pull request that has moved or ended.
-async fn unless_outdated(forge: &dyn Forge, merge: &Merge, refusal: MergeOutcome) -> Result<MergeOutcome, HostError> {
-    let pull = forge.pull(merge.pull).await?;
+fn unless_outdated(pull: &Pull, merge: &Merge, refusal: MergeOutcome) -> MergeOutcome {
     let moved = pull.head.is_some_and(|head| head != merge.head);
-    Ok(if moved || pull.state != PullState::Open { MergeOutcome::Outdated } else { refusal })
+    if moved || pull.state != PullState::Open { MergeOutcome::Outdated } else { refusal }
 }

@@ -199,6 +199,6 @@ impl Forge for GitHub {
             405 | 422 => MergeOutcome::Refused(message),
             _ => return Err(error),
         };
-        unless_outdated(self, merge, refusal).await
+        Ok(unless_outdated(&self.pull(merge.pull).await?, merge, refusal))
     }
 }

@@ -96,7 +96,8 @@ fn before_any_landed(place: &Place, tip: Sha, proposal: Sha, release: Sha) -> Re
     let first = Place { env: &place.pipeline.environments[0], ..*place };
     let (mut releases, mut released) = (landed::changes(&first, release), Vec::new());
     let mut oldest = None;
-    for step in place.git.merge_bases(tip, proposal)?.into_iter().take(1).flat_map(|fork| landed::changes(place, fork)) {
+    for step in place.git.merge_bases(tip, proposal)?.into_iter().take(1).flat_map(|fork| landed::changes(place, fork))
+    {
         let state = *oldest.insert(step?.commit);
         for index in 0.. {
             if index == released.len() {
