@@ -197,3 +197,10 @@ fn a_rollback_that_a_person_squashed_looks_like_a_revert_and_holds_for_a_person(
     assert_eq!(world.merge_by_hand("prod").run().waits("prod"), []);
     assert_eq!(world.live(), ["v3"]);
 }
+
+#[test]
+fn a_hotfix_outlives_the_deletion_of_a_proposed_branch_that_never_needed_a_merge() {
+    let mut world = World::folders();
+    world.edit("prod", &[("app.yaml", "patched")]).run().repo.delete("main-next/envs/prod");
+    assert_eq!(world.run().live(), ["v1", "v1", "patched"]);
+}
