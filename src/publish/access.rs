@@ -44,6 +44,8 @@ pub struct Reading {
 pub struct Read {
     pub serial: u64,
     pub ended: Moment,
+    /// A merge has been tried on it. The next needs a read of its own.
+    pub is_spent: bool,
     pub names: Arc<BTreeSet<String>>,
     pub refs: Arc<Refs>,
     pub unavailable: Arc<BTreeSet<Sha>>,
@@ -149,6 +151,7 @@ impl Access {
         self.read = Some(Read {
             serial: self.serial,
             ended: now,
+            is_spent: false,
             names,
             refs: Arc::new(refs),
             unavailable: Arc::new(unavailable),

@@ -98,6 +98,9 @@ impl<O: Ord + Clone> Desk<O> {
         }
         match (&ready.task, self.accesses.get_mut(&ready.credential)) {
             (Task::Sync, Some(access)) => access.begin_read(),
+            (Task::Action(ActionId::Merge(..)), Some(Access { read: Some(read), .. })) => {
+                read.is_spent |= matches!(ready.call, Call::Merge(_))
+            }
             (Task::ListPulls, _) => _ = self.pull_poll.start(),
             _ => {}
         }
@@ -212,7 +215,7 @@ impl<O: Ord + Clone> Desk<O> {
         if access.reading.is_some() || access.is_stale {
             return;
         }
-        let read = access.read.as_ref().filter(|read| read.serial > progress.after_serial);
+        let read = access.read.as_ref().filter(|read| read.serial > progress.after_serial && !read.is_spent);
         if read.is_some_and(|read| !agenda.is_due(read.ended + REFS_STAY_FRESH)) {
             agenda.offer(credential, task, Priority::Merge, || Call::Merge(merge.clone()));
         } else {

@@ -35,8 +35,10 @@ pub fn read(place: &Place, tip: Sha, landed: &Landed) -> Result<Proposed, GitErr
         (_, Some(last)) => (Some(last), commit),
         (_, None) => (git.merge_bases(tip, commit)?.first().copied(), commit),
     };
-    let (landing, note) =
-        (landing::work_out(place, tip, last, vouched_for, metadata.release)?, noted.map(|(_, release)| release));
+    let (landing, note) = (
+        landing::work_out(place, tip, landed.basis(last), vouched_for, metadata.release)?,
+        noted.map(|(_, release)| release),
+    );
     Ok(Proposed::Is(Box::new(Proposal {
         commit,
         release: note.unwrap_or(metadata.release),

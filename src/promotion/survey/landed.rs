@@ -11,11 +11,12 @@ use super::{
     lineage::{self, Step, first_parents},
 };
 use crate::{
-    model::{GitError, Sha},
+    model::{Entry, GitError, RepoPath, Sha},
     promotion::{
         metadata::Metadata,
         pipeline::Origin,
         trailers::{self, Trailers},
+        tree::Change,
     },
 };
 
@@ -31,10 +32,48 @@ pub struct Landed {
     pub since: Vec<Sha>,
     /// Proposals that a trailer names and the mirror lacks.
     pub missing: BTreeSet<Sha>,
+    /// Where a person's squash must stand in for a proposal that is gone: the hand edits that it was made on top of.
+    pub inherited: Vec<Change>,
+}
+
+/// The files that the last proposal put in an environment.
+#[derive(Clone, Copy)]
+pub struct Basis<'a> {
+    pub proposal: Option<Sha>,
+    inherited: &'a [Change],
+}
+
+impl Landed {
+    pub fn basis(&self, proposal: Option<Sha>) -> Basis<'_> {
+        Basis { proposal, inherited: if proposal == self.proposal { &self.inherited } else { &[] } }
+    }
+}
+
+impl Basis<'_> {
+    pub fn file(&self, place: &Place, path: &RepoPath) -> Result<Option<Entry>, GitError> {
+        match self.inherited.binary_search_by(|edit| edit.path.cmp(path)) {
+            Ok(index) => Ok(self.inherited[index].old),
+            Err(_) => self.proposal.map_or(Ok(None), |proposal| place.folder(proposal)?.file(place.git, path)),
+        }
+    }
 }
 
 /// `last_change` is the last commit to change the environment's files, and `proposed` the tip of its `-next`.
 pub fn find(place: &Place, last_change: Sha, proposed: Option<Sha>) -> Result<Landed, GitError> {
+    let mut landed = search(place, last_change, proposed)?;
+    if let Some(squash) = landed.proposal.filter(|proposal| landed.since.last() == Some(proposal))
+        && let Some(&before) = place.git.commit(squash)?.parents.first()
+    {
+        let earlier = search(place, before, proposed)?;
+        landed.missing.extend(earlier.missing);
+        if let Some(earlier) = earlier.proposal {
+            landed.inherited = place.folder(earlier)?.changes(place.git, place.folder(before)?)?;
+        }
+    }
+    Ok(landed)
+}
+
+fn search(place: &Place, last_change: Sha, proposed: Option<Sha>) -> Result<Landed, GitError> {
     let mut landed = Landed::default();
     let mut proposals = None;
     for step in changes(place, last_change) {
@@ -63,7 +102,9 @@ pub fn silently(place: &Place, found: &Landed, landed: Option<Sha>, proposed: Sh
         let written_after = Trailers::of(&place.git.commit(proposal)?.message).sha(trailers::WRITTEN_AFTER);
         let states = found.since.split_inclusive(|&state| Some(state) == written_after).next().unwrap_or_default();
         for &state in states {
-            if wanted_changes(place, state, landed, proposal)?.iter().all(|change| place.is_own_metadata(&change.path))
+            if wanted_changes(place, state, found.basis(landed), proposal)?
+                .iter()
+                .all(|change| place.is_own_metadata(&change.path))
             {
                 return Ok(Some(proposal));
             }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Place, trial};
+use super::{Place, landed::Basis, trial};
 use crate::{
     model::{GitError, NewCommit, Push, RepoPath, Sha},
     promotion::{
         metadata::FILE_NAME,
         pipeline::Origin,
         trailers::{self, Trailers},
-        tree::{Change, Folder, folders_of},
+        tree::{Change, folders_of},
     },
 };
 
@@ -38,20 +38,14 @@ impl Head {
     }
 }
 
-/// `tip` is the environment's, and `landed` the last proposal that landed there.
-pub fn work_out(
-    place: &Place,
-    tip: Sha,
-    landed: Option<Sha>,
-    proposal: Sha,
-    release: Sha,
-) -> Result<Landing, GitError> {
+/// `tip` is the environment's.
+pub fn work_out(place: &Place, tip: Sha, landed: Basis, proposal: Sha, release: Sha) -> Result<Landing, GitError> {
     let wanted = wanted_changes(place, tip, landed, proposal)?;
     if wanted.iter().all(|change| place.is_own_metadata(&change.path)) {
         return Ok(Landing::Live);
     }
     let undoes = hotfixes_undone(place, &wanted, landed)?;
-    if landed == Some(proposal) {
+    if landed.proposal == Some(proposal) {
         return Ok(if undoes.is_empty() { Landing::Live } else { Landing::Altered(undoes) });
     }
     let edits = wanted.into_iter().map(|change| (place.env.scope.root.join(&change.path), change.new)).collect();
@@ -59,8 +53,8 @@ pub fn work_out(
 }
 
 /// What turns the environment's files into the wanted tree: its own, less the landed proposal's, plus the new one's.
-pub fn wanted_changes(place: &Place, tip: Sha, landed: Option<Sha>, proposal: Sha) -> Result<Vec<Change>, GitError> {
-    let (git, landed, proposed) = (place.git, place.folder_or_empty(landed)?, place.folder(proposal)?);
+pub fn wanted_changes(place: &Place, tip: Sha, landed: Basis, proposal: Sha) -> Result<Vec<Change>, GitError> {
+    let (git, proposed) = (place.git, place.folder(proposal)?);
     let differing = place.folder(tip)?.changes(git, proposed)?;
     let added: BTreeSet<_> = differing
         .iter()
@@ -72,7 +66,7 @@ pub fn wanted_changes(place: &Place, tip: Sha, landed: Option<Sha>, proposal: Sh
     for change in differing {
         // A file added by hand stays, unless a file or a folder of the proposal needs its place.
         let in_the_way = new_folders.contains(&change.path) || folders_of(&change.path).any(|at| added.contains(&at));
-        let is_proposed = || Ok(change.new.is_some() || landed.file(git, &change.path)?.is_some());
+        let is_proposed = || Ok(change.new.is_some() || landed.file(place, &change.path)?.is_some());
         if in_the_way || (place.env.scope.holds(&change.path) && is_proposed()?) {
             wanted.push(change);
         }
@@ -81,11 +75,10 @@ pub fn wanted_changes(place: &Place, tip: Sha, landed: Option<Sha>, proposal: Sh
 }
 
 /// The files among `wanted` that were edited by hand, where the proposal does not have that edit.
-fn hotfixes_undone(place: &Place, wanted: &[Change], landed: Option<Sha>) -> Result<Vec<RepoPath>, GitError> {
-    let landed = place.folder_or_empty(landed)?;
+fn hotfixes_undone(place: &Place, wanted: &[Change], landed: Basis) -> Result<Vec<RepoPath>, GitError> {
     let mut undone = Vec::new();
     for change in wanted {
-        let hotfix = Change { path: change.path.clone(), old: landed.file(place.git, &change.path)?, new: change.old };
+        let hotfix = Change { path: change.path.clone(), old: landed.file(place, &change.path)?, new: change.old };
         if hotfix.old != hotfix.new
             && !is_generated(place, landed, &change.path)?
             && !trial::has_change(place.git, change.new, &hotfix)?
@@ -97,13 +90,13 @@ fn hotfixes_undone(place: &Place, wanted: &[Change], landed: Option<Sha>) -> Res
 }
 
 /// A hydrator's metadata, and the README that it writes beside an app's.
-fn is_generated(place: &Place, landed: Folder, path: &RepoPath) -> Result<bool, GitError> {
+fn is_generated(place: &Place, landed: Basis, path: &RepoPath) -> Result<bool, GitError> {
     let folder = path.parent().unwrap_or_default();
     Ok(match path.names().next_back() {
         Some(name) if name == FILE_NAME.as_bytes() => true,
         Some(b"README.md") if place.pipeline.origin == Origin::Hydrator => {
             let is_app_folder = !place.env.scope.root.join(&folder).is_root();
-            is_app_folder && landed.file(place.git, &folder.child(FILE_NAME.as_bytes()))?.is_some()
+            is_app_folder && landed.file(place, &folder.child(FILE_NAME.as_bytes()))?.is_some()
         }
         _ => false,
     })

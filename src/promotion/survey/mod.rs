@@ -235,10 +235,6 @@ impl Place<'_> {
         self.env.scope.folder(self.git, commit)
     }
 
-    fn folder_or_empty(&self, commit: Option<Sha>) -> Result<Folder, GitError> {
-        commit.map_or(Ok(Folder::default()), |commit| self.folder(commit))
-    }
-
     fn commit_of(&self, branch: &Branch) -> Option<Sha> {
         self.refs.resolve(branch).map(|tip| tip.target.commit)
     }

@@ -44,7 +44,7 @@ pub fn from_release(place: &Place, tip: Sha, landed: &Landed, release: Sha) -> R
                 None => before_any_landed(place, tip, commit, release)?,
             };
             let last = landed::silently(place, landed, last, commit)?.or(last);
-            let landing = landing::work_out(place, tip, last, commit, release)?;
+            let landing = landing::work_out(place, tip, landed.basis(last), commit, release)?;
             let written_for = place.own_release(commit)?.unwrap_or(release);
             Ok(Proposed::Is(Box::new(Proposal { commit, release, written_for, metadata, note: None, landing })))
         }

@@ -3,7 +3,7 @@
 //! Hosts merge lines, follow renamed files and move files into renamed folders, each in its own way. Wherever one
 //! of those could come into play the answer is "cannot tell", and the promotion takes a head that we built.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
     model::{Entry, Git, GitError, Mode, RepoPath, Sha},
@@ -12,6 +12,9 @@ use crate::{
 
 /// Larger files are never merged line by line: they count as conflicting.
 const MAX_MERGED_BYTES: usize = 8 << 20;
+/// Nor are files with more lines than this between their first and last difference, or more that differ.
+const MAX_COMPARED_LINES: usize = 30_000;
+const MAX_DIFFERING_LINES: usize = 4_000;
 
 /// What paths become, from the repository's root.
 pub type Edits = BTreeMap<RepoPath, Option<Entry>>;
@@ -83,5 +86,31 @@ pub fn has_change(git: &dyn Git, file: Option<Entry>, change: &Change) -> Result
         bytes => bytes.map(|bytes| Some(bytes).filter(|bytes| !bytes.contains(&0))),
     };
     let (Some(old), Some(new), Some(file)) = (read(old)?, read(new)?, read(file)?) else { return Ok(false) };
-    Ok(diffy::merge_bytes(&old, &file, &new).is_ok_and(|merged| merged == file))
+    let is_affordable = is_quick_to_compare(&old, &new) && is_quick_to_compare(&old, &file);
+    Ok(is_affordable && diffy::merge_bytes(&old, &file, &new).is_ok_and(|merged| merged == file))
+}
+
+/// Comparing lines costs their number times the number that differ.
+fn is_quick_to_compare(old: &[u8], new: &[u8]) -> bool {
+    let [old, new] = [old, new].map(|text| text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let mut surplus = HashMap::<&[u8], isize>::new();
+    for (line, side) in old.iter().map(|line| (line, 1)).chain(new.iter().map(|line| (line, -1))) {
+        *surplus.entry(line).or_default() += side;
+    }
+    old.len().max(new.len()).saturating_sub(same_start + same_end) <= MAX_COMPARED_LINES
+        && surplus.values().map(|count| count.unsigned_abs()).sum::<usize>() <= MAX_DIFFERING_LINES
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_was_written_anew_is_not_compared_line_by_line() {
+        let text = |word| (0..MAX_DIFFERING_LINES).map(|line| format!("{word} {line}\n")).collect::<String>();
+        assert!(!is_quick_to_compare(text("old").as_bytes(), text("new").as_bytes()));
+        assert!(is_quick_to_compare(text("old").as_bytes(), text("old").replace(" 7\n", "\n").as_bytes()));
+    }
 }

@@ -256,6 +256,13 @@ impl World {
             wrong("keeps a file that the release removed".into())
         })?;
 
+        // The guarantees name two things that a person's squash hides once its branch is gone too: in a folder, that a
+        // later edit is a revert; and after a second such squash, the hand edits from before the first.
+        let squashes = self.squashed_by_hand.iter().filter(|&&there| there == at).count();
+        if squashes > 1 {
+            return Ok(());
+        }
+        let may_hide_revert = squashes > 0 && self.setup.layout == Layout::Folders;
         let is_not_its = |path: &str| path.strip_prefix(prefix).is_none_or(|inside| inside == "local.yaml");
         let others = |commit| {
             self.store.get(commit).files.clone().into_iter().filter(|(path, _)| is_not_its(path)).collect::<Files>()
@@ -265,7 +272,10 @@ impl World {
             let (was, is) = (value(&old, name, line), value(&new, name, line));
             let is_from_source =
                 releases[landed..].iter().any(|release| value(&release.files[at.1], name, line) == was);
-            ensure(was == is || is_from_source, || wrong(format!("loses the hand edit {was:?} in {name}")))?;
+            let is_hidden = may_hide_revert && was.is_none_or(|value| !value.starts_with("hotfix"));
+            ensure(was == is || is_from_source || is_hidden, || {
+                wrong(format!("loses the hand edit {was:?} in {name}"))
+            })?;
         }
         Ok(())
     }

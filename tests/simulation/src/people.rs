@@ -203,6 +203,7 @@ impl World {
         for number in self.open_pulls_of(at).into_iter().take(1) {
             let merged = self.merge_pull(number, method, "Merged by hand", "a person");
             self.meddled.extend(merged.map(|_| at));
+            self.squashed_by_hand.extend(merged.filter(|_| method == MergeMethod::Squash).map(|_| at));
         }
     }
 

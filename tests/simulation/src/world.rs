@@ -100,6 +100,8 @@ pub struct World {
     pub processes: u32,
     /// Environments whose files, branches or pull requests a person has meddled with.
     pub meddled: Vec<At>,
+    /// Each squash by a person. It leaves no trailer.
+    pub squashed_by_hand: Vec<At>,
     pub values: u32,
     /// When the controller last wrote to the host or to the API server, and what.
     pub last_write: (Duration, &'static str),
@@ -139,6 +141,7 @@ impl World {
             process: None,
             processes: 0,
             meddled: Vec::new(),
+            squashed_by_hand: Vec::new(),
             values: 0,
             last_write: (Duration::ZERO, ""),
             tally: Tally::default(),
