@@ -29,6 +29,8 @@ pub use view::{Data, Shape};
 use crate::model::{Invalid, text};
 
 const MAX_TEMPLATE_BYTES: usize = 32 << 10;
+/// The parser limits nesting, but recurses without limit along a chain of `else if` or `else with`.
+const MAX_CHAINED_BRANCHES: usize = 200;
 /// A message may quote a value of any length.
 const MAX_MESSAGE_CHARS: usize = 300;
 
@@ -50,6 +52,10 @@ impl Template {
     pub fn parse(source: &str, options: &[String]) -> Result<Self, Invalid> {
         if source.len() > MAX_TEMPLATE_BYTES {
             return Err(Invalid(format!("the template is longer than {} KiB", MAX_TEMPLATE_BYTES >> 10)));
+        }
+        let chains = |rest: &&str| ["if", "with"].iter().any(|word| rest.trim_start().starts_with(word));
+        if source.split("else").skip(1).filter(chains).count() > MAX_CHAINED_BRANCHES {
+            return Err(Invalid(format!("the template has more than {MAX_CHAINED_BRANCHES} of else if and else with")));
         }
         let missing_key = options.iter().try_fold(MissingKey::default(), |_, option| missing_key(option))?;
         let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");

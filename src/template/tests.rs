@@ -89,6 +89,9 @@ fn runaway_templates_are_stopped() {
         (r#"{{printf (repeat 9999 "%[1]60000d") 1}}"#, "larger than"),
         (r#"{{$s := repeat 9999 "a"}}{{replace "a" $s $s}}"#, "larger than"),
         (r#"{{$s := repeat 999 "a"}}{{regexReplaceAll "a" $s (repeat 9 $s)}}"#, "larger than"),
+        (&format!("{{{{if 0}}}}{}{{{{end}}}}", "{{else if 0}}".repeat(2500)), "more than 200 of else if"),
+        (r#"{{range 3}}{{regexMatch (print `(?i)[\s\S]` (repeat 999 "a")) ""}}{{end}}"#, "too much work"),
+        (r#"{{regexMatch (repeat 1025 "a") ""}}"#, "pattern is longer"),
         (&"a".repeat(MAX_TEMPLATE_BYTES + 1), "longer than"),
         (&format!("{{{{{}1{}}}}}", "(".repeat(999), ")".repeat(999)), "nesting"),
     ] {

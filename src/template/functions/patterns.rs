@@ -13,6 +13,8 @@ const MAX_PATTERN_BYTES: usize = 1 << 10;
 const MAX_COMPILED_BYTES: usize = 128 << 10;
 /// What compiling a pattern counts for in the budget.
 const COMPILE_COST: usize = 2 << 10;
+/// What each byte of a pattern adds to that, where [`may_fold_widely`].
+const FOLDING_COST: usize = 8 << 10;
 
 pub const TABLE: &[Function] = &[
     exactly(2, &["regexMatch", "mustRegexMatch"], |c| {
@@ -39,8 +41,18 @@ fn pay<'c>(call: &Call<'c, '_>) -> Outcome<&'c str> {
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(format!("the pattern is longer than {MAX_PATTERN_BYTES} bytes"));
     }
-    call.context.budget.spend(COMPILE_COST + (pattern.len() + ITEM) * call.text(1)?.len())?;
+    let folding = if may_fold_widely(pattern) { pattern.len() * FOLDING_COST } else { 0 };
+    call.context.budget.spend(COMPILE_COST + folding + (pattern.len() + ITEM) * call.text(1)?.len())?;
     Ok(pattern)
+}
+
+/// To ignore case, the compiler visits every character of a class, and one that reaches past ASCII can hold a million.
+fn may_fold_widely(pattern: &str) -> bool {
+    let mut flags = pattern.split("(?").skip(1).filter_map(|group| group.split([':', ')', '<']).next());
+    let wide = [r"\x", r"\u", r"\U", r"\D", r"\S", r"\W", "[^", "[:^"];
+    flags.any(|flags| flags.contains('i'))
+        && pattern.contains('[')
+        && (!pattern.is_ascii() || wide.iter().any(|part| pattern.contains(part)))
 }
 
 fn compile(pattern: &str) -> Outcome<Regex> {
