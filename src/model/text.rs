@@ -42,12 +42,19 @@ pub fn code(text: &str) -> String {
 
 /// One line in which a host finds no mention, issue number or link to act on.
 pub fn inert(text: &str) -> String {
-    let breaks =
-        [("@", "@\u{200b}"), ("#", "#\u{200b}"), ("!", "!\u{200b}"), ("://", ":\u{200b}//"), ("GH-", "GH\u{200b}-")];
-    breaks
+    let breaks = [("@", "@\u{200b}"), ("#", "#\u{200b}"), ("!", "!\u{200b}"), ("://", ":\u{200b}//")];
+    let line = breaks
         .iter()
         .filter(|(active, _)| text.contains(active))
-        .fold(one_line(text, usize::MAX), |text, (active, broken)| text.replace(active, broken))
+        .fold(one_line(text, usize::MAX), |text, (active, broken)| text.replace(active, broken));
+    // `GH-1` names an issue, in either case.
+    let is_issue = |word: &[u8]| matches!(word, [b'G' | b'g', b'H' | b'h', b'-', b'0'..=b'9']);
+    let (mut inert, mut copied) = (String::with_capacity(line.len()), 0);
+    for (at, _) in line.as_bytes().windows(4).enumerate().filter(|(_, word)| is_issue(word)) {
+        inert.extend([&line[copied..at + 2], "\u{200b}"]);
+        copied = at + 2;
+    }
+    inert + &line[copied..]
 }
 
 /// Inert text that Markdown shows as it is.
@@ -70,6 +77,7 @@ mod tests {
     fn text_stays_text_in_markdown() {
         assert_eq!(markdown("<b>_a_b_ [x](y)\n@all"), "\\<b\\>\\_a_b\\_ \\[x\\](y) @\u{200b}all");
         assert!(!inert("fixes #1").contains("#1"));
+        assert_eq!(inert("GH-1 gh-2 high-end"), "GH\u{200b}-1 gh\u{200b}-2 high-end");
     }
 
     #[test]
