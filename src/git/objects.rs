@@ -94,6 +94,9 @@ pub fn tree(objects: &impl Objects, id: Sha) -> Result<Tree, GitError> {
     if tree.len() != entries.len() {
         return Err(GitError::Refused(format!("tree {id} lists a name twice")));
     }
+    if tree.keys().any(|name| name.is_empty() || name.contains(&b'/')) {
+        return Err(GitError::Refused(format!("tree {id} has a name that is empty or holds a slash")));
+    }
     Ok(tree)
 }
 

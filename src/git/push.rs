@@ -61,7 +61,7 @@ struct Update {
     written: Written,
 }
 
-enum Verdict {
+pub enum Verdict {
     Accepted,
     /// By a hook or a rule, which may have declined the whole request for the sake of another ref.
     Declined(HostError),
@@ -110,10 +110,15 @@ async fn request(mirror: &Arc<Mirror>, remote: &Remote, updates: &[Arc<Update>])
         message.put(PacketLineRef::Data(command.as_bytes()))?;
     }
     message.put(PacketLineRef::Flush)?;
-    let updates = updates.to_vec();
+    let (updates, sent) = (updates.to_vec(), updates.len());
     message.0.extend(mirror.on_disk(move |_| pack(&updates).map_err(host_error)).await?);
 
-    let mut reply = Reply::of(remote.post(RECEIVE_PACK, message).await?, RECEIVE_PACK, MAX_REPORT_BYTES).await?;
+    read_report(remote.post(RECEIVE_PACK, message).await?, sent).await
+}
+
+/// The verdicts on a request that named `sent` refs.
+pub async fn read_report(response: reqwest::Response, sent: usize) -> Result<Verdicts, HostError> {
+    let mut reply = Reply::of(response, RECEIVE_PACK, MAX_REPORT_BYTES).await?;
     let (mut report, mut remarks) = (BytesMut::new(), Vec::new());
     while let Some(band) = reply.next_band().await? {
         match band {
@@ -122,12 +127,16 @@ async fn request(mirror: &Arc<Mirror>, remote: &Remote, updates: &[Arc<Update>])
             Band::Remark(_) => {}
         }
     }
-    verdicts(&reply, report, &String::from_utf8_lossy(&remarks)).await
+    remarks.truncate(MAX_REMARK_BYTES);
+    verdicts(&reply, report, sent, &String::from_utf8_lossy(&remarks)).await
 }
 
-async fn verdicts(reply: &Reply, mut report: BytesMut, remarks: &str) -> Result<Verdicts, HostError> {
+async fn verdicts(reply: &Reply, mut report: BytesMut, sent: usize, remarks: &str) -> Result<Verdicts, HostError> {
     let mut verdicts = Verdicts::new();
+    // One for the pack and one for each ref.
+    let mut lines_left = 1 + sent;
     while let Packet::Data(line) = take_packet(&mut report).ok().flatten().ok_or_else(|| reply.garbled())? {
+        lines_left = lines_left.checked_sub(1).ok_or_else(|| reply.garbled())?;
         match String::from_utf8_lossy(&line).trim_end_matches('\n').split_once(' ') {
             // Had this failed, every ref would be refused below.
             Some(("unpack", _)) => {}

@@ -26,7 +26,7 @@ pub async fn list(remote: &Remote, names: &BTreeSet<String>) -> Result<Refs, Hos
     remote.within(MAX_LISTING_TIME, listing).await
 }
 
-async fn read(response: reqwest::Response, names: &BTreeSet<String>) -> Result<Refs, HostError> {
+pub async fn read(response: reqwest::Response, names: &BTreeSet<String>) -> Result<Refs, HostError> {
     let mut reply = Reply::of(response, UPLOAD_PACK, MAX_LISTING_BYTES).await?;
     let mut refs = Refs::default();
     while let Some(line) = reply.next().await? {
@@ -37,6 +37,10 @@ async fn read(response: reqwest::Response, names: &BTreeSet<String>) -> Result<R
             return Err(reply.error(HostFault::Refused, SHA256));
         }
         let name = if listed.name == HEAD {
+            // Each further one would add a name that was not asked for.
+            if refs.default_branch.is_some() {
+                return Err(reply.garbled());
+            }
             refs.default_branch = listed.points_to.map(str::to_owned);
             listed.points_to
         } else {

@@ -78,3 +78,16 @@ fn a_read_checks_kind_and_size() {
     assert!(git.blob(id, 5).unwrap_err().to_string().contains("limit of 5"));
     assert!(git.commit(id).unwrap_err().to_string().contains("is a blob, not a commit"));
 }
+
+#[test]
+fn a_tree_that_could_be_read_in_two_ways_is_refused() {
+    let git = InMemory::new();
+    for (names, words) in [(["a", "a"], "twice"), (["a", "b/c"], "slash"), (["", "a"], "empty")] {
+        let entries = names.map(|name| format!("100644 {name}\0{}", "x".repeat(20)));
+        let tree = Object { kind: Kind::Tree, data: entries.concat().into() };
+        let id = tree.id().unwrap();
+        lock(&git.objects).insert(id, tree);
+        let refusal = git.tree(id).unwrap_err();
+        assert!(matches!(&refusal, GitError::Refused(why) if why.contains(words)), "{refusal}");
+    }
+}

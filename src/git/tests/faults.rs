@@ -4,7 +4,11 @@ use http::{HeaderValue, StatusCode, header::CONTENT_TYPE};
 
 use super::host::{Host, MAIN, TOKEN, Tamper, noise};
 use crate::{
-    git::lock,
+    git::{
+        lock,
+        push::{Verdict, read_report},
+        refs,
+    },
     model::{Git, HostError, HostFault, Sha},
 };
 
@@ -134,4 +138,30 @@ async fn damage_that_a_read_finds_is_healed_by_the_next_sync() {
         host.sync(&[MAIN], &[]).await.unwrap();
         assert_eq!((host.files().len(), host.file(tip)), (2, text.clone()));
     }
+}
+
+fn reply_of(service: &str, packets: &[Vec<u8>]) -> reqwest::Response {
+    let head = http::Response::builder().header(CONTENT_TYPE, format!("application/x-git-{service}-result"));
+    head.body([packets.concat(), b"0000".into()].concat()).unwrap().into()
+}
+
+#[tokio::test]
+async fn a_ref_list_names_one_default_branch() {
+    let heads = ["a", "b"].map(|name| packet(format!("{} HEAD symref-target:{name}\n", "ab".repeat(20)).as_bytes()));
+    let read = refs::read(reply_of("upload-pack", &heads), &["HEAD".into()].into()).await;
+    assert_fails(read, HostFault::Unreachable, "not in git's protocol");
+}
+
+#[tokio::test]
+async fn a_push_report_is_bounded_and_long_remarks_hide_no_reason() {
+    let read = |remarks: &[usize], refusals| {
+        let lines = [packet(b"unpack ok\n"), packet(b"ng main hook declined\n").repeat(refusals)].concat();
+        let remarks = remarks.iter().map(|&bytes| packet(&[vec![2], vec![b'x'; bytes]].concat()));
+        let packets: Vec<_> = remarks.chain([packet(&[b"\x01", &lines[..], b"0000"].concat())]).collect();
+        read_report(reply_of("receive-pack", &packets), 1)
+    };
+    let verdicts = read(&[8000, 65_000], 1).await.unwrap();
+    assert!(matches!(&verdicts["main"], Verdict::Declined(error) if error.detail.contains("hook declined")));
+    assert_fails(read(&[], 2).await.map(drop), HostFault::Unreachable, "not in git's protocol");
+    assert_fails(read(&[65_000; 17], 1).await.map(drop), HostFault::Refused, "longer than the limit");
 }
