@@ -129,3 +129,9 @@ async fn an_endless_list_is_refused() {
     let error = wire::all_pulls(async |_| Ok(Page { items: Vec::new(), sent: 0, more: true })).await.unwrap_err();
     assert_eq!(error.fault, HostFault::Refused);
 }
+
+#[test]
+fn a_credential_past_the_limit_is_refused() {
+    let refusal = account(&gitea("git.example.com"), &[("token", &"a".repeat((16 << 10) + 1))]).map(drop).unwrap_err();
+    assert!(refusal.0.contains("token is longer than the limit"), "{refusal}");
+}

@@ -20,6 +20,8 @@ const REACH: usize = 2000;
 const MAX_LINE_CHARS: usize = 200;
 const MAX_BODY_CHARS: usize = 1000;
 const MAX_REFERENCES: usize = 10;
+const MAX_GATES: usize = 50;
+const MAX_LINK_BYTES: usize = 2048;
 
 /// The active and the proposed side of an environment whose commit is `commit`.
 pub fn sides(
@@ -86,13 +88,13 @@ fn gates(trailers: &Trailers, prefix: &str) -> Vec<GateStatus> {
         let part = |part| trailers.get(&format!("{prefix}{key}-{part}"));
         let description: Option<String> = part("description").and_then(|json| serde_json::from_str(json).ok());
         GateStatus {
-            key: key.into(),
+            key: line(Some(key)),
             phase: line(part("phase")),
             url: link(part("url")),
             description: line(description.as_deref()),
         }
     };
-    keys.into_iter().map(gate).collect()
+    keys.into_iter().take(MAX_GATES).map(gate).collect()
 }
 
 fn state(place: &Place, commit: Sha) -> Result<BranchState, GitError> {
@@ -170,5 +172,20 @@ fn link(value: Option<&str>) -> String {
             matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
         })
     };
-    value.filter(is_link).unwrap_or_default().into()
+    value.filter(|text| text.len() <= MAX_LINK_BYTES).filter(is_link).unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trailers_cannot_swell_a_status() {
+        let long_link = format!("https://example.com/{}", "a".repeat(MAX_LINK_BYTES));
+        let phases: String = (0..=MAX_GATES).map(|n| format!("Gate-{n}{}-phase: success\n", "k".repeat(999))).collect();
+        let gates = gates(&Trailers::of(&format!("Promote\n\n{phases}")), "Gate-");
+        assert_eq!(gates.len(), MAX_GATES);
+        assert!(gates.iter().all(|gate| gate.key.chars().count() == MAX_LINE_CHARS));
+        assert_eq!(link(Some(&long_link)), "");
+    }
 }

@@ -146,4 +146,14 @@ mod tests {
         assert!(Metadata::parse(b"{}").unwrap_err().0.contains("drySha"));
         assert!(Metadata::parse(br#"{"drySha":"abc1234"}"#).unwrap_err().0.contains("40 or 64"));
     }
+
+    #[test]
+    fn a_file_that_is_too_long_or_too_deep_is_invalid() {
+        let git = crate::git::InMemory::new();
+        for (text, words) in [(" ".repeat(MAX_BYTES + 1), "more than the limit"), (r#"{"a":"#.repeat(200), "recursion")]
+        {
+            let Invalid(why) = Metadata::in_blob(&git, git.write_blob(text.as_bytes())).unwrap().unwrap_err();
+            assert!(why.contains(words), "{why}");
+        }
+    }
 }

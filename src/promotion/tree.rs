@@ -7,6 +7,8 @@ use crate::model::{Entry, Git, GitError, Mode, RepoPath, Sha, Tree};
 const MAX_DEPTH: usize = 128;
 /// A few small trees can name each other into billions of paths.
 const MAX_DIFFERING_PATHS: usize = 500_000;
+/// Or into a few paths that are very long, or into the same long listing many times.
+const MAX_COMPARED_BYTES: usize = 128 << 20;
 
 /// A file that differs between two folders. At least one side has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,13 +54,18 @@ impl Folder {
     pub fn changes(self, git: &dyn Git, new: Self) -> Result<Vec<Change>, GitError> {
         let mut changes = Vec::new();
         let mut waiting = vec![(RepoPath::default(), self, new, 0)];
-        let mut visited = 0;
+        let (mut visited, mut compared) = (0, 0);
         while let Some((folder, old, new, depth)) = waiting.pop() {
             if old == new {
                 continue;
             }
             let (old, new) = (old.open(git)?, new.open(git)?);
             for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+                compared += folder.as_bytes().len() + name.len();
+                if compared > MAX_COMPARED_BYTES {
+                    let limit = format!("{} MiB of paths", MAX_COMPARED_BYTES >> 20);
+                    return Err(GitError::Refused(format!("two commits differ in folders with more than {limit}")));
+                }
                 let (old, new) = (old.get(name).copied(), new.get(name).copied());
                 if old == new {
                     continue;
@@ -87,4 +94,42 @@ fn as_file(entry: Option<Entry>) -> Option<Entry> {
 /// The folders that hold `path`, nearest first, without the root.
 pub fn folders_of(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
     std::iter::successors(path.parent(), RepoPath::parent).filter(|folder| !folder.is_root())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Commit;
+
+    /// Every folder holds itself, and so has no end.
+    struct Endless(Arc<Tree>);
+
+    const FOLDER: Entry = Entry { mode: Mode::Folder, id: Sha::Sha1([1; 20]) };
+
+    impl Git for Endless {
+        fn tree(&self, _: Sha) -> Result<Arc<Tree>, GitError> {
+            Ok(self.0.clone())
+        }
+
+        fn commit(&self, id: Sha) -> Result<Arc<Commit>, GitError> {
+            Err(GitError::Missing(id))
+        }
+
+        fn blob(&self, id: Sha, _: usize) -> Result<Vec<u8>, GitError> {
+            Err(GitError::Missing(id))
+        }
+
+        fn merge_bases(&self, one: Sha, _: Sha) -> Result<Vec<Sha>, GitError> {
+            Err(GitError::Missing(one))
+        }
+    }
+
+    #[test]
+    fn a_comparison_ends_however_deep_or_long_the_paths() {
+        for (name_bytes, words) in [(1, "levels of folders"), (1 << 20, "MiB of paths")] {
+            let git = Endless(Arc::new([(vec![b'a'; name_bytes].into(), FOLDER)].into()));
+            let refusal = Folder::default().changes(&git, Folder::of(Some(FOLDER))).unwrap_err();
+            assert!(refusal.to_string().contains(words), "{refusal}");
+        }
+    }
 }
