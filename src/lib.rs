@@ -6,6 +6,8 @@ pub mod argocd;
 pub mod controller;
 pub mod engine;
 pub mod forge;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod gate;
 pub mod git;
 pub mod http;

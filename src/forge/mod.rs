@@ -3,14 +3,14 @@
 //! An adapter makes each call once and returns a typed outcome. Retry, pacing and de-duplication sit above it.
 
 mod gitea;
-mod github;
+pub(crate) mod github;
 mod host;
 mod rule;
 mod secret;
 #[cfg(test)]
 mod tests;
 pub mod webhook;
-mod wire;
+pub(crate) mod wire;
 
 use std::{collections::BTreeMap, sync::Arc};
 

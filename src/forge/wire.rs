@@ -20,7 +20,7 @@ const MAX_PAGES: usize = 20;
 pub(super) const RECENT_PULLS: usize = 30;
 
 /// The JSON of a reply that must be a success.
-pub(super) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, HostError> {
+pub(crate) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, HostError> {
     http::json(http::success(response).await?, MAX_REPLY_BYTES).await
 }
 
@@ -29,7 +29,7 @@ pub(super) async fn read_pull(response: Response) -> Result<Pull, HostError> {
 }
 
 /// An item of a list, or nothing if it is too odd to read, so that it does not fail the rest.
-pub(super) struct Listed<T>(Option<T>);
+pub(crate) struct Listed<T>(Option<T>);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Listed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -39,7 +39,7 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Listed<T> {
 }
 
 #[derive(Clone)]
-pub(super) struct Page<T> {
+pub(crate) struct Page<T> {
     pub items: Vec<T>,
     /// How many the host sent, odd ones included.
     pub sent: usize,
@@ -226,7 +226,7 @@ pub(super) fn posted(id: &CheckId, check: &Check, number: u64) -> ShownCheck {
 
 /// The newest status of each name.
 #[derive(Deserialize)]
-pub(super) struct CombinedStatus {
+pub(crate) struct CombinedStatus {
     statuses: Option<Vec<Listed<StatusReply>>>,
 }
 

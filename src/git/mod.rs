@@ -10,11 +10,11 @@ mod compact;
 mod fetch;
 mod memory;
 mod mirror;
-mod objects;
+pub(crate) mod objects;
 mod pack;
-mod push;
+pub(crate) mod push;
 mod recent;
-mod refs;
+pub(crate) mod refs;
 mod store;
 mod sync;
 #[cfg(test)]

@@ -2,14 +2,14 @@
 //! Both are pure: they see no client and read no clock.
 
 mod history;
-mod metadata;
+pub(crate) mod metadata;
 mod pipeline;
 mod plan;
-mod scope;
+pub(crate) mod scope;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod trailers;
+pub(crate) mod trailers;
 mod tree;
 
 pub use pipeline::{Environment, Origin, Pipeline, name_of};

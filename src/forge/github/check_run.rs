@@ -65,12 +65,12 @@ impl<'a> UpdateRun<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Runs {
+pub(crate) struct Runs {
     pub check_runs: Vec<Listed<Run>>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Run {
+pub(crate) struct Run {
     pub id: u64,
     name: String,
     status: String,
@@ -82,7 +82,7 @@ pub(super) struct Run {
 
 impl Run {
     /// Whether an update took. One that would reopen a completed run does not.
-    pub fn follows(&self, update: &UpdateRun) -> bool {
+    pub(super) fn follows(&self, update: &UpdateRun) -> bool {
         self.status == update.status && self.conclusion.as_deref() == update.conclusion.map(Phase::as_str)
     }
 }

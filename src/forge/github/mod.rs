@@ -1,7 +1,7 @@
 //! GitHub and GitHub Enterprise Server. An App posts check runs; a token, which may not, posts commit statuses.
 
 mod account;
-mod check_run;
+pub(crate) mod check_run;
 mod transport;
 
 use std::{
