@@ -14,6 +14,7 @@ mod http;
 pub mod hydrator;
 mod install;
 pub mod layouts;
+pub mod ordeal;
 mod port;
 pub mod project;
 mod runtime;
