@@ -15,6 +15,7 @@ mod operations;
 mod promotion;
 mod quiet;
 mod reading;
+mod untidy;
 
 use std::sync::Arc;
 
