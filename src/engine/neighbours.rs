@@ -9,18 +9,20 @@ use crate::{
     promotion::{Environment, Pipeline, Rival},
 };
 
-type Commit = (CloneUrl, Sha);
 /// A branch, and a folder of it.
 type Plot = (CloneUrl, String, RepoPath);
 
 #[derive(Default)]
 pub struct Neighbours {
     plots: Relation<Plot>,
-    commits: Relation<Commit>,
+    commits: Relation<Sha>,
     strategies: BTreeMap<Key, Presence>,
-    reported: Relation<Commit>,
-    reports: BTreeMap<Key, Arc<Report>>,
+    reported: Relation<Sha>,
+    reports: BTreeMap<Key, Placed>,
 }
+
+/// A report with its repository. One whose repository cannot be found counts on its commit in any.
+pub type Placed = (Option<CloneUrl>, Arc<Report>);
 
 /// A strategy whose credentials have been seen to work, so one without access cannot get in another's way.
 pub struct Presence {
@@ -36,7 +38,7 @@ impl Neighbours {
     /// Returns the other strategies that this concerns.
     pub fn set_strategy(&mut self, key: &Key, presence: Option<Presence>) -> Vec<Key> {
         let plots = presence.iter().flat_map(|it| it.pipeline.environments.iter().map(|env| plot(&it.url, env)));
-        let commits = presence.iter().flat_map(|it| it.commits.iter().map(|&sha| (it.url.clone(), sha)));
+        let commits = presence.iter().flat_map(|it| it.commits.iter().copied());
         let (plots, mut commits) = (self.plots.set(key, plots), self.commits.set(key, commits));
         if self.strategies.get(key).map(|it| &it.questions) != presence.as_ref().map(|it| &it.questions) {
             commits.extend(self.commits.things(key).cloned());
@@ -52,9 +54,8 @@ impl Neighbours {
     }
 
     /// Returns the strategies that this concerns.
-    pub fn set_report(&mut self, key: &Key, report: Option<(CloneUrl, Arc<Report>)>) -> Vec<Key> {
-        let mut commits = self.reported.set(key, report.as_ref().map(|(url, report)| (url.clone(), report.sha)));
-        let report = report.map(|(_, report)| report);
+    pub fn set_report(&mut self, key: &Key, report: Option<Placed>) -> Vec<Key> {
+        let mut commits = self.reported.set(key, report.as_ref().map(|(_, report)| report.sha));
         if self.reports.get(key) != report.as_ref() {
             commits.extend(self.reported.things(key).cloned());
         }
@@ -66,13 +67,16 @@ impl Neighbours {
     }
 
     /// The reports on a strategy's commits.
-    pub fn reports_for(&self, strategy: &Key) -> Vec<Arc<Report>> {
+    pub fn reports_for(&self, strategy: &Key, url: &CloneUrl) -> Vec<Arc<Report>> {
         let keys = self.commits.things(strategy).flat_map(|commit| self.reported.objects(commit));
-        keys.filter_map(|key| self.reports.get(key)).cloned().collect()
+        let here = keys
+            .filter_map(|key| self.reports.get(key))
+            .filter(|(place, _)| place.as_ref().is_none_or(|place| place == url));
+        here.map(|(_, report)| report.clone()).collect()
     }
 
     pub fn fits_another(&self, strategy: &Key, url: &CloneUrl, report: &Report) -> bool {
-        let others = self.commits.objects(&(url.clone(), report.sha)).filter(|&other| other != strategy);
+        let others = self.commits.objects(&report.sha).filter(|&other| other != strategy);
         others.filter_map(|other| self.strategies.get(other)).any(|other| {
             let mut questions = other.questions.iter().map(|(sha, key, environment)| Question {
                 key,
@@ -80,7 +84,9 @@ impl Neighbours {
                 strategy: &other.pipeline.name,
                 environment,
             });
-            other.pipeline.trusts(&report.namespace) && questions.any(|question| question.fits(report))
+            other.url == *url
+                && other.pipeline.trusts(&report.namespace)
+                && questions.any(|question| question.fits(report))
         })
     }
 

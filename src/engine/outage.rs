@@ -87,7 +87,11 @@ pub fn name(task: &Task, attempt: &Attempt, repo: &CloneUrl) -> Blocker {
         }
         HostFault::Disk => (Reason::GitUnreadable, "its mirror cannot be written", "Make room under TMPDIR"),
     };
-    let warning = if matches!(task, Task::Action(_)) { String::new() } else { format!("; {STALE_WARNING}") };
+    let warning = match task {
+        Task::Action(_) => String::new(),
+        Task::Check(id) if attempt.is_refusal() => format!(" {} on {}, which may be stale", id.name, id.sha.short()),
+        _ => format!("; {STALE_WARNING}"),
+    };
     Blocker::new(reason, repo, format!("Greenlight cannot {what} in {repo}: {cause}{warning}"), remedy)
         .with_detail(&error.detail)
 }
@@ -96,7 +100,7 @@ fn what(task: &Task) -> String {
     match task {
         Task::Sync => "read the branches".into(),
         Task::ListPulls | Task::Action(ActionId::ReadEnded) => "list the pull requests".into(),
-        Task::Check(_) => "post checks".into(),
+        Task::Check(_) | Task::AnyCall => "post checks".into(),
         Task::Action(ActionId::Merge(pull, _)) => format!("merge pull request {pull}"),
         Task::Action(ActionId::Read(pull)) => format!("read pull request {pull}"),
         Task::Action(ActionId::Close(pull)) => format!("close pull request {pull}"),

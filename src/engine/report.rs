@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{CommitStatus, CommitStatusStatus, time::to_date},
     gate::{ORDER_KEY, Report},
-    model::{Blocker, CheckId, Now, Reason, WantedCheck},
+    model::{Blocker, CheckId, Now, Phase, Reason, WantedCheck},
     publish::Claim,
 };
 
@@ -21,11 +21,18 @@ impl<H: Hosts> Engine<H> {
         let (repository, mut read) =
             (key.beside(Kind::GitRepository, &object.spec.git_repository_ref.name), Vec::new());
         let report = Report::parse(object).map(Arc::new);
-        // It counts even where its own credentials fail, or a "no" could be lost.
-        let placed = self.address(&repository, &mut read).ok().map(|address| address.url).zip(report.clone().ok());
+        // It counts even where its own credentials fail, and a "no" even where its references do.
+        let url = self.address(&repository, &mut read).ok().map(|address| address.url);
+        let placed = report
+            .clone()
+            .ok()
+            .filter(|report| url.is_some() || report.check.phase != Phase::Success)
+            .map(|report| (url, report));
         self.dirty.extend(self.neighbours.set_report(key, placed));
 
-        let report = report.and_then(|report| self.reserved(key, object, &report).map_or(Ok(report), Err));
+        let report = report.and_then(|report| {
+            report.unpostable().or_else(|| self.reserved(key, object, &report)).map_or(Ok(report), Err)
+        });
         let linked = report
             .map_err(Unresolved::from)
             .and_then(|report| Ok((self.link(&repository, &mut read, now.moment)?, report)));
@@ -36,7 +43,13 @@ impl<H: Hosts> Engine<H> {
             Err(Unresolved::NotYet) => return,
             Err(Unresolved::Fault(fault)) => {
                 self.release(key, now);
-                vec![fault]
+                let warning = Blocker::new(
+                    fault.reason,
+                    key.path(),
+                    "The success that it posted may be stale",
+                    "It is put right once this works again",
+                );
+                [fault].into_iter().chain((status.phase == Phase::Success.as_str()).then_some(warning)).collect()
             }
             Ok((link, report)) => {
                 let id = CheckId { sha: report.sha, name: report.name.clone() };

@@ -94,8 +94,13 @@ impl<H: Hosts> Engine<H> {
             running.lender = read.iter().find(|read| read.kind == Kind::ClusterScmProvider).cloned();
         }
         self.reads.set(key, read.into_iter().chain(running.lender.clone()));
-        let presence = self.take_survey(key, &mut running, now);
-        self.dirty.extend(self.neighbours.set_strategy(key, presence));
+        if running.link.is_some() && (running.unresolved.is_some() || running.pipeline.is_err()) {
+            // It is no longer polled for. It goes on holding what it held, or its fault would lift others' holds.
+            running.survey = None;
+        } else {
+            let presence = self.take_survey(key, &mut running, now);
+            self.dirty.extend(self.neighbours.set_strategy(key, presence));
+        }
         self.strategies.insert(key.clone(), running);
     }
 
@@ -168,7 +173,7 @@ impl<H: Hosts> Engine<H> {
         };
         let told =
             troubles.stopping.iter().filter(|outage| outage.is_told(now.moment)).map(|outage| outage.blocker.clone());
-        let told: Vec<_> = told.collect();
+        let told: Vec<_> = told.chain(troubles.refused.iter().cloned()).collect();
         match plan {
             Some(mut plan) => {
                 self.hand_over(key, &running, plan.wants, view.as_ref(), now);
@@ -258,7 +263,7 @@ impl<H: Hosts> Engine<H> {
             pulls: &view.pulls,
             built_in: &judged.built_in,
             apps: &judged.apps,
-            reports: &self.neighbours.reports_for(key),
+            reports: &self.neighbours.reports_for(key, &link.url),
             fits_another_strategy: &|report| self.neighbours.fits_another(key, &link.url, report),
             rivals: &rivals,
             setbacks: &troubles.setbacks,

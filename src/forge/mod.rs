@@ -56,7 +56,7 @@ pub trait Forge: Send + Sync {
     /// A duplicate is `HostFault::Refused`.
     async fn open_pull(&self, pull: &NewPull) -> Result<Pull, HostError>;
 
-    /// Sets the text and, if asked, closes it. Never reopens it.
+    /// Sets the text and, if asked, closes it. Never reopens it. An empty title leaves the title as it is.
     async fn edit_pull(&self, number: PullNumber, text: &PullText, close: bool) -> Result<Pull, HostError>;
 
     async fn merge(&self, merge: &Merge) -> Result<MergeOutcome, HostError>;

@@ -187,6 +187,7 @@ impl<'a> OpenPull<'a> {
 
 #[derive(Serialize)]
 pub(super) struct EditPull<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
     title: &'a str,
     body: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -30,23 +30,22 @@ impl Report {
     pub fn parse(status: &CommitStatus) -> Result<Self, Blocker> {
         let (meta, spec) = (&status.metadata, &status.spec);
         let label = |name| meta.labels.as_ref()?.get(name).filter(|value| !value.is_empty()).cloned();
-        let invalid = |field, fault: String| {
-            Blocker::new(Reason::InvalidSpec, field, format!("{field}: {fault}"), "Correct the field")
-        };
-        let name = spec.name.trim();
-        if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
-            return Err(invalid("spec.name", format!("a check's name has 1 to {MAX_NAME_CHARS} characters")));
-        }
         Ok(Self {
             namespace: meta.namespace.clone().unwrap_or_default(),
             object: meta.name.clone().unwrap_or_default(),
             sha: spec.sha.parse::<Sha>().map_err(|fault| invalid("spec.sha", fault.0))?,
-            name: name.into(),
+            name: spec.name.trim().into(),
             check: Check::new(spec.phase, &spec.description, spec.url.as_deref()),
             key: label(KEY_LABEL),
             strategy: label(STRATEGY_LABEL),
             environment: label(ENVIRONMENT_LABEL),
         })
+    }
+
+    /// Why no host would take it. It still answers its key.
+    pub fn unpostable(&self) -> Option<Blocker> {
+        let fits = (1..=MAX_NAME_CHARS).contains(&self.name.chars().count());
+        (!fits).then(|| invalid("spec.name", format!("a check's name has 1 to {MAX_NAME_CHARS} characters")))
     }
 
     pub fn has_key(&self, key: &str) -> bool {
@@ -58,6 +57,10 @@ impl Report {
         let allows = |label: &Option<String>, name| label.as_ref().is_none_or(|label| names(label, name));
         allows(&self.strategy, strategy) && allows(&self.environment, environment)
     }
+}
+
+fn invalid(field: &str, fault: String) -> Blocker {
+    Blocker::new(Reason::InvalidSpec, field, format!("{field}: {fault}"), "Correct the field")
 }
 
 /// A label cannot hold every name, so it may also be the name's label form.

@@ -30,7 +30,7 @@ pub struct Access {
     /// Since when Argo CD may have known a commit that we do not, and the last read that had begun by then.
     pub outrun: Option<(Moment, u64)>,
     pub attempts: BTreeMap<Task, Attempt>,
-    standing: Standing,
+    pub standing: Standing,
 }
 
 /// A read of the refs that is under way.
@@ -51,13 +51,33 @@ pub struct Read {
     pub unavailable: Arc<BTreeSet<Sha>>,
 }
 
+/// A credential's say in checks that others want too.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Standing {
+pub enum Standing {
     #[default]
     Untried,
-    Accepted,
-    /// The host has never let it in, so it has no say in checks that others post.
-    Rejected,
+    /// It has posted a check. If it stops working, others post its bad news for it.
+    Writer,
+    /// The host has never let it post. What others want goes first.
+    ReadOnly,
+    /// Nor even read.
+    ShutOut,
+}
+
+impl Standing {
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Untried | Self::Writer)
+    }
+
+    fn after(self, task: &Task, is_denied: bool) -> Self {
+        match (self, task, is_denied) {
+            (Self::Writer, ..) | (_, Task::Check(_), false) => Self::Writer,
+            (Self::ReadOnly, ..) | (_, Task::Check(_), true) => Self::ReadOnly,
+            (_, Task::Sync, true) => Self::ShutOut,
+            (_, Task::Sync, false) => Self::Untried,
+            (unchanged, ..) => unchanged,
+        }
+    }
 }
 
 pub struct Tally<T>(BTreeMap<T, usize>);
@@ -87,10 +107,6 @@ impl<T: Ord + Clone> Tally<T> {
 }
 
 impl Access {
-    pub fn counts(&self) -> bool {
-        self.standing != Standing::Rejected
-    }
-
     pub fn retry_at(&self, task: &Task) -> Moment {
         self.attempts.get(task).map_or(Moment::default(), |attempt| attempt.retry_at)
     }
@@ -177,15 +193,15 @@ impl Access {
     pub fn conclude(&mut self, task: &Task, setback: Option<Setback>, began: Moment, now: Moment) -> bool {
         let earlier = self.attempts.remove(task);
         let Some(setback) = setback else {
-            self.standing = Standing::Accepted;
+            self.standing = self.standing.after(task, false);
             return earlier.is_some();
         };
         let attempt = Attempt::after(earlier.as_ref(), setback, began, now);
         let is_shut_out = attempt
             .error()
             .is_some_and(|error| matches!(error.fault, HostFault::Denied | HostFault::NotFound | HostFault::Untrusted));
-        if is_shut_out && self.standing == Standing::Untried {
-            self.standing = Standing::Rejected;
+        if is_shut_out {
+            self.standing = self.standing.after(task, true);
         }
         let is_news = earlier.is_none_or(|earlier| {
             earlier.setback != attempt.setback || earlier.is_worth_naming() != attempt.is_worth_naming()

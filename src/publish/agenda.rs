@@ -1,14 +1,18 @@
 //! Chooses a repository's next calls.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{
     access::Access,
+    attempt::Attempt,
     board::REWORDING_DELAY,
     call::{Call, Credential, Priority, Slot, Task},
     desk::{Desk, Held, Progress},
 };
-use crate::model::{Action, ActionId, CheckId, Merge, Moment, Phase};
+use crate::model::{Action, ActionId, CheckId, Merge, Moment, Phase, PullText};
 
 /// A merge starts within this long of reading the refs, or they are read again.
 const REFS_STAY_FRESH: Duration = Duration::from_secs(1);
@@ -31,7 +35,8 @@ pub struct Ready {
 /// Collects the most urgent call that is due, and when the first of the others will be.
 struct Agenda {
     now: Moment,
-    best: Option<Ready>,
+    /// One for each credential, since any of them may have to wait.
+    best: BTreeMap<Credential, Ready>,
     wake_at: Option<Moment>,
 }
 
@@ -44,13 +49,13 @@ impl Agenda {
     }
 
     fn offer(&mut self, credential: &Credential, task: Task, priority: Priority, call: impl FnOnce() -> Call) {
-        if self.best.as_ref().is_none_or(|best| priority < best.priority) {
+        if self.best.get(credential).is_none_or(|best| priority < best.priority) {
             let call = call();
             let only_reads =
                 matches!(call, Call::ReadChecks(_) | Call::ListPulls | Call::ListEndedPulls | Call::ReadPull(_));
             // A merge's last read of the refs holds the write slot, so that the merge follows it at once.
             let slot = if only_reads { Slot::Read } else { Slot::Write };
-            self.best = Some(Ready { credential: credential.clone(), task, call, slot, priority });
+            self.best.insert(credential.clone(), Ready { credential: credential.clone(), task, call, slot, priority });
         }
     }
 }
@@ -63,7 +68,7 @@ impl<O: Ord + Clone> Desk<O> {
         interval: Option<Duration>,
         woken: &mut BTreeSet<O>,
     ) -> (Vec<Ready>, Option<Moment>) {
-        let mut agenda = Agenda { now, best: None, wake_at: None };
+        let mut agenda = Agenda { now, best: BTreeMap::new(), wake_at: None };
         let mut ready = Vec::new();
         for (credential, access) in self.accesses.iter().filter(|(_, access)| !access.followed.is_empty()) {
             if access.reading.is_none() && agenda.is_due(access.poll.due_at(interval).max(access.retry_at(&Task::Sync)))
@@ -87,7 +92,7 @@ impl<O: Ord + Clone> Desk<O> {
                 self.offer_action(held, action, &unposted, &mut agenda);
             }
         }
-        ready.extend(agenda.best.filter(|_| !self.is_busy));
+        ready.extend(agenda.best.into_values().filter(|_| !self.is_busy));
         (ready, agenda.wake_at)
     }
 
@@ -125,9 +130,11 @@ impl<O: Ord + Clone> Desk<O> {
         let caught_up = outrun.map(|(since, _)| since + CATCHING_UP).max().unwrap_or_default();
         let mut unposted = BTreeSet::new();
         for id in unsettled {
-            let counts = |credential: &Credential| self.accesses.get(credential).is_some_and(Access::counts);
+            let standing = |credential: &Credential| {
+                self.accesses.get(credential).map(|access| access.standing).unwrap_or_default()
+            };
             let task = Task::Check(id.clone());
-            let Some(mut need) = self.board.need(&id, counts, agenda.now) else {
+            let Some(mut need) = self.board.need(&id, standing, agenda.now) else {
                 if self.accesses.values_mut().filter_map(|access| access.attempts.remove(&task)).count() > 0 {
                     woken.extend(self.board.wanters(id.sha).cloned());
                 }
@@ -147,9 +154,12 @@ impl<O: Ord + Clone> Desk<O> {
             if let Some(credential) = credentials
                 .find(|&credential| retry_at(credential).is_some_and(|at| agenda.is_due(at.max(need.not_before))))
             {
-                agenda.offer(credential, task, need.priority, || need.call);
+                agenda.offer(credential, task.clone(), need.priority, || need.call_by(credential));
             }
-            unposted.extend(Some(id).filter(|_| need.priority != Priority::Rewording));
+            // A commit can have had all the checks that a host allows. Only a merge would ever bring another.
+            let mut attempts = self.accesses.values().filter_map(|access| access.attempts.get(&task));
+            let is_waived = !heads.contains(&id.sha) && attempts.any(Attempt::is_refusal);
+            unposted.extend(Some(id).filter(|_| need.priority != Priority::Rewording && !is_waived));
         }
         unposted
     }
@@ -180,8 +190,8 @@ impl<O: Ord + Clone> Desk<O> {
                 agenda.offer(credential, task, Priority::Routine, || Call::ClosePull(*number, text.clone()))
             }
             Action::Edit(number, text) => {
-                let is_rewording =
-                    self.pulls.by_number.get(number).is_some_and(|pull| pull.text.proposal() == text.proposal());
+                let known = self.pulls.by_number.get(number).map(|pull| &pull.text);
+                let is_rewording = known.is_some_and(|known| known.proposal() == text.proposal());
                 // The mark of a pull request that a person has just closed must go on naming what they closed.
                 if !is_rewording && self.pulls_seen.get(number).is_none_or(|&seen| seen < progress.since) {
                     return agenda.offer(credential, task, Priority::Routine, || Call::ReadPull(*number));
@@ -192,7 +202,10 @@ impl<O: Ord + Clone> Desk<O> {
                     (Priority::Routine, Duration::ZERO)
                 };
                 if agenda.is_due(progress.since + delay) {
-                    agenda.offer(credential, task, priority, || Call::EditPull(*number, text.clone()));
+                    // A title is sent only to change it: a person may just have retitled it to make it a draft.
+                    let title = Some(&text.title).filter(|&title| known.is_none_or(|known| known.title != *title));
+                    let text = || PullText { title: title.cloned().unwrap_or_default(), body: text.body.clone() };
+                    agenda.offer(credential, task, priority, || Call::EditPull(*number, text()));
                 }
             }
         }

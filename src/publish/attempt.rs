@@ -52,6 +52,11 @@ impl Attempt {
         }
     }
 
+    /// Whether the host objects to this one request, and not to us.
+    pub fn is_refusal(&self) -> bool {
+        self.error().is_some_and(|error| matches!(error.fault, HostFault::Refused | HostFault::NotFound))
+    }
+
     /// Whether it has gone on long enough to tell people.
     pub fn is_worth_naming(&self) -> bool {
         self.setback != Setback::TooEarly || self.failures > PATIENT_TRIES

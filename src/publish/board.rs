@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use super::call::{Call, Credential, Priority};
+use super::{
+    access::Standing,
+    call::{Call, Credential, Priority},
+};
 use crate::model::{CheckId, Footing, Moment, Phase, Sha, ShownCheck, Timers, WantedCheck};
 
 /// New words for an unchanged state wait this long, since the state itself usually changes first.
@@ -35,7 +38,8 @@ enum Shown {
     Unread,
     /// Nothing, as far as we know. If that is wrong, a post is only a repetition.
     Absent,
-    Is(ShownCheck),
+    /// With who posted or read it. A host may keep each poster's checks apart.
+    Is(ShownCheck, Credential),
 }
 
 /// The call that a check needs.
@@ -45,6 +49,18 @@ pub struct Need {
     pub not_before: Moment,
     /// Whose credentials may make it, in order. A success goes out only under those of who wants it.
     pub credentials: Vec<Credential>,
+    poster: Option<Credential>,
+}
+
+impl Need {
+    /// Only who posted a check can update it in place.
+    pub fn call_by(&self, credential: &Credential) -> Call {
+        let mut call = self.call.clone();
+        if let Call::PostCheck { replaces, .. } = &mut call {
+            replaces.take_if(|_| self.poster.as_ref() != Some(credential));
+        }
+        call
+    }
 }
 
 impl<O> Default for Board<O> {
@@ -99,7 +115,7 @@ impl<O: Ord + Clone> Board<O> {
 
     pub fn shown(&self, id: &CheckId) -> Option<&ShownCheck> {
         match &self.checks.get(id)?.shown {
-            Shown::Is(shown) => Some(shown),
+            Shown::Is(shown, _) => Some(shown),
             Shown::Unread | Shown::Absent => None,
         }
     }
@@ -111,25 +127,29 @@ impl<O: Ord + Clone> Board<O> {
         on_commit.flat_map(|(_, slot)| slot.wanted.keys())
     }
 
-    /// What it takes for the host to show the worst of what is wanted. Credentials that `count` go before the rest.
-    pub fn need(&mut self, id: &CheckId, counts: impl Fn(&Credential) -> bool, now: Moment) -> Option<Need> {
-        let need = self.checks.get_mut(id).and_then(|slot| slot.need(id, counts, now));
+    /// What it takes for the host to show the worst of what is wanted. Credentials in good standing go first.
+    pub fn need(&mut self, id: &CheckId, standing: impl Fn(&Credential) -> Standing, now: Moment) -> Option<Need> {
+        let need = self.checks.get_mut(id).and_then(|slot| slot.need(id, standing, now));
         if need.is_none() {
             self.unsettled.remove(id);
         }
         need
     }
 
-    pub fn read(&mut self, sha: Sha, shown: &[ShownCheck]) {
+    pub fn read(&mut self, sha: Sha, shown: &[ShownCheck], by: &Credential) {
         let on_commit =
             self.checks.range_mut(CheckId { sha, name: String::new() }..).take_while(|(id, _)| id.sha == sha);
         for (id, slot) in on_commit.filter(|(_, slot)| slot.shown == Shown::Unread) {
-            slot.shown = shown.iter().find(|check| check.name == id.name).cloned().map_or(Shown::Absent, Shown::Is);
+            slot.shown = shown
+                .iter()
+                .find(|check| check.name == id.name)
+                .cloned()
+                .map_or(Shown::Absent, |shown| Shown::Is(shown, by.clone()));
         }
     }
 
-    pub fn posted(&mut self, id: &CheckId, shown: ShownCheck) {
-        self.set_shown(id, Shown::Is(shown));
+    pub fn posted(&mut self, id: &CheckId, shown: ShownCheck, by: &Credential) {
+        self.set_shown(id, Shown::Is(shown, by.clone()));
     }
 
     /// A post got no answer. It may have taken effect, or may yet.
@@ -147,28 +167,29 @@ impl<O: Ord + Clone> Board<O> {
 }
 
 impl<O> Slot<O> {
-    fn need(&mut self, id: &CheckId, counts: impl Fn(&Credential) -> bool, now: Moment) -> Option<Need> {
-        let wants = self.wanted.values();
-        let (credential, wanted) =
-            wants.max_by_key(|(credential, wanted)| (counts(credential), wanted.rank(), Reverse(&wanted.check)))?;
-        let others = self
-            .wanted
-            .values()
-            .map(|(other, _)| other)
-            .filter(|&other| other != credential && wanted.check.phase != Phase::Success);
-        let credentials = [credential].into_iter().chain(others).cloned().collect();
-        let shown = match &self.shown {
-            Shown::Unread => {
-                return Some(Need {
-                    call: Call::ReadChecks(id.sha),
-                    priority: Priority::Routine,
-                    not_before: now,
-                    credentials,
-                });
-            }
-            Shown::Absent => None,
-            Shown::Is(shown) => Some(shown),
+    fn need(&mut self, id: &CheckId, standing: impl Fn(&Credential) -> Standing, now: Moment) -> Option<Need> {
+        let wants = || self.wanted.values();
+        let (credential, wanted) = wants().max_by_key(|(credential, wanted)| {
+            (standing(credential).counts(), wanted.rank(), Reverse(&wanted.check))
+        })?;
+        let (shown, poster) = match &self.shown {
+            Shown::Is(shown, poster) => (Some(shown), Some(poster.clone())),
+            Shown::Unread | Shown::Absent => (None, None),
         };
+        let may_be_lent = wanted.check.phase != Phase::Success && standing(credential) == Standing::Writer;
+        let helpers = wants().filter(|(_, other)| may_be_lent || other.rank() == wanted.rank()).map(|(other, _)| other);
+        let mut credentials: Vec<_> =
+            [credential].into_iter().chain(helpers.filter(|&other| other != credential)).cloned().collect();
+        credentials.sort_by_key(|credential| Some(credential) != poster.as_ref());
+        if self.shown == Shown::Unread {
+            return Some(Need {
+                call: Call::ReadChecks(id.sha),
+                priority: Priority::Routine,
+                not_before: now,
+                credentials,
+                poster,
+            });
+        }
         let shown_phase = shown.map(|shown| shown.check.phase);
         let is_done = match (wanted.footing, shown_phase) {
             (Footing::Undecided, _)
@@ -183,6 +204,6 @@ impl<O> Slot<O> {
             None => (Priority::Routine, now),
         };
         let call = Call::PostCheck { id: id.clone(), check: wanted.check.clone(), replaces: shown.cloned() };
-        (!is_done).then_some(Need { call, priority, not_before, credentials })
+        (!is_done).then_some(Need { call, priority, not_before, credentials, poster })
     }
 }

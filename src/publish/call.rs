@@ -79,6 +79,8 @@ pub enum Task {
     ListPulls,
     Check(CheckId),
     Action(ActionId),
+    /// Whatever the credential would do next, while the host asks it to wait.
+    AnyCall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

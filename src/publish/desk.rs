@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Hint,
-    access::Access,
+    access::{Access, Standing},
     attempt::Attempt,
     board::Board,
     call::{Credential, Task},
@@ -118,6 +118,8 @@ impl<O: Ord + Clone> Desk<O> {
         }
 
         access.followed.replace(&old.refs, &claim.refs);
+        // Refs that nobody polls grow old, and must not be taken for current when someone follows them again.
+        access.read.take_if(|_| access.followed.is_empty());
         access.commits.replace(&old.wants.commits, &wants.commits);
         if !claim.refs.is_subset(&old.refs) || !claim.lacking.is_subset(&old.lacking) {
             access.demand_refs();
@@ -229,5 +231,9 @@ impl<O: Ord + Clone> Desk<O> {
         let Some(access) = self.accesses.get_mut(credential) else { return };
         access.attempts.values_mut().for_each(|attempt| attempt.retry_at = now);
         access.demand_refs();
+        if !access.standing.counts() {
+            access.standing = Standing::Untried;
+            self.board.unsettle_all();
+        }
     }
 }

@@ -12,6 +12,8 @@ mod desk;
 mod outcome;
 mod poll;
 mod pulls;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,8 +22,8 @@ use std::{
 
 use agenda::Ready;
 pub use attempt::{Attempt, Setback};
-use call::Slot;
 pub use call::{Answer, Call, Credential, Job, Link, Task};
+use call::{Priority, Slot};
 use desk::Desk;
 pub use desk::{Claim, View};
 
@@ -52,6 +54,7 @@ pub struct Publisher<O> {
     ready: BTreeMap<CloneUrl, (u64, Vec<Ready>)>,
     arrivals: u64,
     timers: Timers<CloneUrl>,
+    pauses: Timers<Credential>,
     woken: BTreeSet<O>,
     poll_interval: Option<Duration>,
 }
@@ -62,7 +65,7 @@ struct Lane {
     reads: usize,
     writes: usize,
     /// The host asked us to wait.
-    paused_until: Moment,
+    pause: Option<Attempt>,
 }
 
 impl Lane {
@@ -70,8 +73,11 @@ impl Lane {
         if slot == Slot::Read { &mut self.reads } else { &mut self.writes }
     }
 
-    fn has_room(&self, slot: Slot, now: Moment) -> bool {
-        self.paused_until <= now && if slot == Slot::Read { self.reads < MAX_READS_IN_FLIGHT } else { self.writes == 0 }
+    /// A withdrawal does not wait for a slow write in another repository.
+    fn has_room(&self, ready: &Ready) -> bool {
+        let most_writes = if ready.priority == Priority::Withdrawal { 2 } else { 1 };
+        self.pause.is_none()
+            && if ready.slot == Slot::Read { self.reads < MAX_READS_IN_FLIGHT } else { self.writes < most_writes }
     }
 }
 
@@ -85,6 +91,7 @@ impl<O> Default for Publisher<O> {
             ready: BTreeMap::new(),
             arrivals: 0,
             timers: Timers::default(),
+            pauses: Timers::default(),
             woken: BTreeSet::new(),
             poll_interval: None,
         }
@@ -123,7 +130,11 @@ impl<O: Ord + Clone> Publisher<O> {
     }
 
     pub fn view(&self, owner: &O) -> Option<View> {
-        self.desk_of(owner)?.view(owner)
+        let mut view = self.desk_of(owner)?.view(owner)?;
+        // A limit that another repository ran into holds this one's calls too.
+        let pause = self.lanes.get(&self.owners.get(owner)?.credential).and_then(|lane| lane.pause.clone());
+        view.troubles.extend(pause.map(|pause| (Task::AnyCall, pause)));
+        Some(view)
     }
 
     /// What the host shows for a check that `owner` wants.
@@ -146,19 +157,20 @@ impl<O: Ord + Clone> Publisher<O> {
 
     /// The credential changed, so what failed is worth trying at once.
     pub fn retry(&mut self, link: &Link, now: Moment) {
-        self.lanes.entry(link.credential.clone()).or_default().paused_until = now;
+        self.set_pause(&link.credential, None);
         self.at(link, |desk| desk.retry(&link.credential, now));
     }
 
     /// The calls to start now. Plan for all who were woken first, so that no call follows a plan that is out of date.
     pub fn next(&mut self, now: Moment) -> Vec<Job> {
+        self.pauses.take_due(now).iter().for_each(|credential| self.set_pause(credential, None));
         self.touched.extend(self.timers.take_due(now));
         let mut jobs = Vec::new();
         loop {
             for url in std::mem::take(&mut self.touched) {
                 self.review(url, now);
             }
-            let Some((url, ready)) = self.most_urgent(now) else { return jobs };
+            let Some((url, ready)) = self.most_urgent() else { return jobs };
             *self.lanes.entry(ready.credential.clone()).or_default().count(ready.slot) += 1;
             let link = Link { url, credential: ready.credential.clone() };
             self.ready.remove(&link.url);
@@ -170,8 +182,9 @@ impl<O: Ord + Clone> Publisher<O> {
     pub fn finish(&mut self, job: Job, outcome: Result<Answer, HostError>, now: Moment) {
         let lane = self.lanes.entry(job.link.credential.clone()).or_default();
         *lane.count(job.slot) -= 1;
-        if let Err(HostError { fault: HostFault::RateLimited(wait), .. }) = outcome {
-            lane.paused_until = now + wait;
+        if let Err(limit @ HostError { fault: HostFault::RateLimited(_), .. }) = &outcome {
+            let pause = Attempt::after(None, Setback::Failed(limit.clone()), now, now);
+            self.set_pause(&job.link.credential, Some(pause));
         }
         if let Some(desk) = self.desks.get_mut(&job.link.url) {
             self.touched.insert(job.link.url.clone());
@@ -185,7 +198,21 @@ impl<O: Ord + Clone> Publisher<O> {
     }
 
     pub fn wake_at(&self) -> Option<Moment> {
-        if self.woken.is_empty() { self.timers.next() } else { Some(Moment::default()) }
+        if self.woken.is_empty() {
+            self.timers.next().into_iter().chain(self.pauses.next()).min()
+        } else {
+            Some(Moment::default())
+        }
+    }
+
+    fn set_pause(&mut self, credential: &Credential, pause: Option<Attempt>) {
+        self.pauses.set(credential.clone(), pause.as_ref().map(|pause| pause.retry_at));
+        let lane = self.lanes.entry(credential.clone()).or_default();
+        if lane.pause.is_some() != pause.is_some() {
+            let owners = self.owners.iter().filter(|(_, link)| link.credential == *credential);
+            self.woken.extend(owners.map(|(owner, _)| owner.clone()));
+        }
+        lane.pause = pause;
     }
 
     fn desk_of(&self, owner: &O) -> Option<&Desk<O>> {
@@ -203,8 +230,7 @@ impl<O: Ord + Clone> Publisher<O> {
         let place = self.ready.remove(&url).map(|(place, _)| place);
         let Some(desk) = self.desks.get_mut(&url) else { return };
         let (ready, wake_at) = desk.agenda(now, self.poll_interval, &mut self.woken);
-        let pauses = ready.iter().filter_map(|ready| self.lanes.get(&ready.credential)).map(|lane| lane.paused_until);
-        self.timers.set(url.clone(), pauses.filter(|&until| until > now).chain(wake_at).min());
+        self.timers.set(url.clone(), wake_at);
         if desk.is_abandoned() {
             self.desks.remove(&url);
         } else if !ready.is_empty() {
@@ -213,10 +239,10 @@ impl<O: Ord + Clone> Publisher<O> {
         }
     }
 
-    fn most_urgent(&self, now: Moment) -> Option<(CloneUrl, Ready)> {
+    fn most_urgent(&self) -> Option<(CloneUrl, Ready)> {
         let all =
             self.ready.iter().flat_map(|(url, (place, ready))| ready.iter().map(move |ready| (url, *place, ready)));
-        let fits = |ready: &Ready| self.lanes.get(&ready.credential).is_none_or(|lane| lane.has_room(ready.slot, now));
+        let fits = |ready: &Ready| self.lanes.get(&ready.credential).is_none_or(|lane| lane.has_room(ready));
         let (url, _, ready) =
             all.filter(|(.., ready)| fits(ready)).min_by_key(|(_, place, ready)| (ready.priority, *place))?;
         Some((url.clone(), ready.clone()))

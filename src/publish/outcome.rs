@@ -6,7 +6,7 @@ use super::{
     access::Access,
     attempt::Setback,
     call::{Answer, Call, Credential, Job, Slot, Task},
-    desk::{Desk, Held},
+    desk::{Desk, Held, Progress},
     pulls,
 };
 use crate::model::{ActionId, HostError, HostFault, MergeOutcome, Moment, Pull, PullState, Pulls, Sha};
@@ -23,15 +23,15 @@ impl<O: Ord + Clone> Desk<O> {
         };
         for (task, setback) in results {
             let Some(access) = self.accesses.get_mut(credential) else { break };
-            let counted = access.counts();
+            let standing = access.standing;
             let is_news = access.conclude(&task, setback, job.began, now);
-            let serial = access.serial;
-            if counted != access.counts() {
+            let (serial, retry_at) = (access.serial, access.retry_at(&task));
+            if standing != access.standing {
                 self.board.unsettle_all();
             }
             match &task {
                 Task::Sync | Task::ListPulls if is_news => woken.extend(self.followers(credential)),
-                Task::Sync | Task::ListPulls => {}
+                Task::Sync | Task::ListPulls | Task::AnyCall => {}
                 Task::Check(id) if is_news => woken.extend(self.board.wanters(id.sha).cloned()),
                 Task::Check(id) => woken.extend(self.waiting_to_see(id.sha)),
                 Task::Action(id) => {
@@ -39,8 +39,8 @@ impl<O: Ord + Clone> Desk<O> {
                         let Some(progress) = self.held.get_mut(owner).and_then(|held| held.progress.get_mut(id)) else {
                             continue;
                         };
-                        // Every attempt at a merge gets refs of its own.
-                        progress.after_serial = serial;
+                        // If it is still wanted, the next attempt starts afresh, with reads of its own.
+                        *progress = Progress { since: retry_at.max(now), after_serial: serial };
                         woken.insert(owner.clone());
                     }
                 }
@@ -84,8 +84,8 @@ impl<O: Ord + Clone> Desk<O> {
                 }
                 self.tell_other_credentials(&job.link.credential, &moved, now);
             }
-            (Call::ReadChecks(sha), Answer::Checks(shown)) => self.board.read(*sha, &shown),
-            (Call::PostCheck { id, .. }, Answer::Posted(shown)) => self.board.posted(id, shown),
+            (Call::ReadChecks(sha), Answer::Checks(shown)) => self.board.read(*sha, &shown, &job.link.credential),
+            (Call::PostCheck { id, .. }, Answer::Posted(shown)) => self.board.posted(id, shown, &job.link.credential),
             (Call::ListPulls, Answer::Pulls(open)) => {
                 self.pulls_seen = open.iter().map(|pull| (pull.number, job.began)).collect();
                 self.pull_poll.done(now);

@@ -194,7 +194,7 @@ impl Seat<'_> {
         for sha in [proposal.commit].into_iter().chain(built) {
             plan.wants.check(sha, ORDER_KEY, order.check());
             for report in gates::reports(self.seen, proposal.commit) {
-                if report.could_be_for(&self.seen.pipeline.name, &self.env.name) {
+                if report.could_be_for(&self.seen.pipeline.name, &self.env.name) && report.unpostable().is_none() {
                     plan.wants.check(sha, &report.name, WantedCheck::firm(report.check.clone()));
                 }
             }

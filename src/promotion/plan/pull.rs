@@ -96,7 +96,11 @@ impl Promotion<'_> {
         if is_clear {
             blockers.extend(seen.setbacks.get(&ActionId::Merge(pull.number, head)).cloned());
         }
-        let text = words::pull_text(self, blockers);
+        let mut text = words::pull_text(self, blockers);
+        // On some hosts it is the title that makes a draft.
+        if pull.draft {
+            text.title.clone_from(&pull.text.title);
+        }
         if pull.text != text && untold.is_none() {
             wants.actions.push(Action::Edit(pull.number, text));
         }

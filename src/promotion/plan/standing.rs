@@ -56,6 +56,13 @@ pub fn withdraw_abandoned(seen: &Snapshot, wants: &mut Wants) {
                 pending("The gate that reported this is gone", Footing::Withdrawn)
             }
             Some(_) => continue,
+            // Its environment was renamed or removed, and its commit is still one that people look at.
+            None if name.contains('/')
+                && seen.survey.environments.iter().flatten().any(|env| env.commit() == sha)
+                && !name.starts_with(ORDER_KEY) =>
+            {
+                pending("Nothing reports this check any more", Footing::Withdrawn)
+            }
             None if heads.contains(&sha) || !seen.pulls.open_listed => {
                 pending("Nothing reports this check any more", Footing::Withdrawn)
             }
@@ -119,8 +126,11 @@ pub fn farewell(last: &PromotionStrategyStatus, pulls: &Pulls) -> Wants {
                 || proposal.as_ref() == Some(&env.proposed.hydrated.sha)
         })
     };
-    let open =
-        pulls.by_number.values().filter(|pull| pull.state == PullState::Open && pull.is_promotion()).filter(is_its);
+    let open = pulls
+        .by_number
+        .values()
+        .filter(|pull| pull.state == PullState::Open && pull.is_promotion() && !pull.draft)
+        .filter(is_its);
     wants.actions.extend(open.map(|pull| Action::Close(pull.number, words::closing(pull, why))));
     wants
 }

@@ -5,6 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc, time::Duratio
 use chrono::DateTime;
 use greenlight::{
     api::RepositoryName,
+    argocd::AppId,
     engine::{Command, Engine, Hosts, Input, Key, Kind, SecretData, SecretRead, Settings, Status},
     forge::{Host, webhook::Delivery},
     model::{Git, Invalid, Moment, Now, Sha},
@@ -128,10 +129,12 @@ impl World {
         for kind in Kind::OURS {
             self.feed(number, Input::Listed(kind, keys.iter().filter(|key| key.kind == kind).cloned().collect()));
         }
-        let ids = self.apps.iter().map(|(&at, &app)| self.application(at, app).id().clone()).collect();
         for (at, app) in self.apps.clone() {
             self.deliver_watched(listing, Watched::App(at, app));
         }
+        let id =
+            |at| AppId { cluster: String::new(), namespace: "argocd".into(), name: self.name(at).replace('/', "-") };
+        let ids = self.places().map(id).collect();
         self.feed(number, Input::AppsListed(ids));
     }
 

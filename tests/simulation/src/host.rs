@@ -28,6 +28,8 @@ pub struct Host {
     pub notes_at: Duration,
     pub checks: BTreeMap<CheckId, ShownCheck>,
     pub pulls: Vec<HostedPull>,
+    /// Opened by a call that its caller had given up on. If one is closed before the next list, it is never seen.
+    pub opened_late: Vec<PullNumber>,
     pub down_until: Duration,
     posts: u64,
 }
@@ -98,6 +100,9 @@ impl World {
         }
         let takes_effect = matches!(fate, Fate::Answered | Fate::Unanswered) || job.is_none();
         let answer = takes_effect.then(|| self.serve(call, decided_on)).transpose()?;
+        if let (None, Call::OpenPull(_), Some(Ok(Answer::Pull(pull)))) = (&job, call, &answer) {
+            self.host.opened_late.push(pull.number);
+        }
         let outcome = match (fate, answer) {
             (Fate::Answered, Some(answer)) => answer,
             (Fate::Limited, _) => Err(HostError::new(HostFault::RateLimited(Duration::from_secs(3)), "429")),
@@ -150,7 +155,9 @@ impl World {
             Call::EditPull(number, text) | Call::ClosePull(number, text) => {
                 let is_closing = matches!(call, Call::ClosePull(..));
                 if !is_closing || self.hosted(*number).pull.state == PullState::Open {
-                    self.host.pulls[number.0 as usize - 1].pull.text = PullText::clone(text);
+                    let held = &mut self.host.pulls[number.0 as usize - 1].pull.text;
+                    let title = if text.title.is_empty() { &held.title } else { &text.title };
+                    *held = PullText { title: title.clone(), body: text.body.clone() };
                     if is_closing {
                         tell!(self, "Greenlight closes #{number}");
                         self.set_state(*number, PullState::Closed);

@@ -23,6 +23,10 @@ use clap::Parser;
 use scenario::Scenario;
 use world::{Tally, World};
 
+/// A quarter of a schedule's time is otherwise spent in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const PROGRESS_EVERY: u64 = 50_000;
 
 /// Runs seeded schedules until one breaks a promise

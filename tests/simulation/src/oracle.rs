@@ -230,6 +230,7 @@ impl World {
             .find(|&at| [&self.env(at).next, &self.env(at).promote].contains(&&new.head_branch))
             .ok_or("a pull request from nowhere")?;
         let last = self.host.pulls.iter().rev().find(|hosted| self.place_of(&hosted.pull) == Some(at));
+        let last = last.filter(|last| !self.host.opened_late.contains(&last.pull.number));
         let is_declined = last.is_some_and(|last| {
             last.pull.state == PullState::Closed && last.declined.is_some() && last.declined == new.text.proposal()
         });

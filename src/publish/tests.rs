@@ -1,0 +1,163 @@
+//! Several credentials and repositories. The simulation has one of each.
+
+use std::time::Duration;
+
+use super::*;
+use crate::model::{Action, Check, Merge, MergeMethod, MergeOutcome, Phase, Pull, PullText, Refs, WantedCheck};
+
+const COMMIT: Sha = Sha::Sha1([1; 20]);
+const HEAD: Sha = Sha::Sha1([2; 20]);
+
+/// Answers each call at once, and keeps what was written and by whom.
+#[derive(Default)]
+struct Rig {
+    publisher: Publisher<&'static str>,
+    now: Moment,
+    posts: Vec<(String, Phase)>,
+    merges: usize,
+}
+
+fn link(repository: &str, credential: &str) -> Link {
+    Link { url: CloneUrl::new("git.example.com", "acme", repository), credential: Credential(credential.into()) }
+}
+
+fn claim(phase: Phase) -> Claim {
+    let mut claim = Claim { refs: BTreeSet::from(["refs/heads/main".into()]).into(), ..Claim::default() };
+    claim.wants.check(COMMIT, "health", WantedCheck::firm(Check::new(phase, "", None)));
+    claim
+}
+
+fn pull() -> Pull {
+    Pull {
+        number: PullNumber(1),
+        state: PullState::Open,
+        draft: false,
+        base: "main".into(),
+        head_branch: Some("main-next".into()),
+        head: Some(HEAD),
+        text: PullText { title: String::new(), body: String::new() },
+        url: String::new(),
+        created: chrono::DateTime::UNIX_EPOCH,
+        merged: None,
+    }
+}
+
+fn posting_fails(credential: &str, fault: HostFault) -> impl Fn(&Job) -> Option<HostFault> {
+    move |job| (matches!(job.call, Call::PostCheck { .. }) && &*job.link.credential.0 == credential).then_some(fault)
+}
+
+impl Rig {
+    fn want(&mut self, owner: &'static str, link: &Link, claim: Claim) {
+        self.publisher.claim(&owner, link, claim, self.now);
+    }
+
+    fn run(&mut self, fault: impl Fn(&Job) -> Option<HostFault>) {
+        for _ in 0..20 {
+            for job in self.publisher.next(self.now) {
+                let outcome = match fault(&job) {
+                    Some(fault) => Err(HostError::new(fault, "no")),
+                    None => Ok(self.answer(&job)),
+                };
+                self.publisher.finish(job, outcome, self.now);
+            }
+            self.now = self.now + Duration::from_millis(10);
+        }
+    }
+
+    fn answer(&mut self, job: &Job) -> Answer {
+        match &job.call {
+            Call::Sync { .. } => Answer::Synced { refs: Refs::default(), unavailable: BTreeSet::new() },
+            Call::PostCheck { id, check, .. } => {
+                self.posts.push((job.link.credential.to_string(), check.phase));
+                Answer::Posted(ShownCheck { name: id.name.clone(), check: check.clone(), id: 1 })
+            }
+            Call::Merge(_) => {
+                self.merges += 1;
+                Answer::Merge(MergeOutcome::NotYet)
+            }
+            Call::ReadPull(_) => Answer::Pull(Box::new(pull())),
+            _ => Answer::Pulls(vec![pull()]),
+        }
+    }
+}
+
+#[test]
+fn checks_that_share_a_commit_and_a_name_are_posted_once_as_the_worst() {
+    let mut rig = Rig::default();
+    rig.want("web", &link("shop", "a"), claim(Phase::Success));
+    rig.want("api", &link("shop", "b"), claim(Phase::Failure));
+    rig.run(|_| None);
+    assert_eq!(rig.posts, [("b".into(), Phase::Failure)]);
+}
+
+#[test]
+fn a_tenant_that_cannot_post_has_no_say_and_borrows_no_credential() {
+    for theirs in [Phase::Failure, Phase::Success] {
+        let mut rig = Rig::default();
+        rig.want("web", &link("shop", "a"), claim(Phase::Success));
+        rig.want("stranger", &link("shop", "b"), claim(theirs));
+        rig.run(posting_fails("b", HostFault::Denied));
+        assert_eq!(rig.posts, [("a".into(), Phase::Success)]);
+    }
+}
+
+#[test]
+fn the_bad_news_of_a_credential_that_was_revoked_is_posted_by_another() {
+    let mut rig = Rig::default();
+    rig.want("api", &link("shop", "b"), claim(Phase::Success));
+    rig.run(|_| None);
+    rig.want("web", &link("shop", "a"), claim(Phase::Success));
+    rig.want("api", &link("shop", "b"), claim(Phase::Failure));
+    rig.run(posting_fails("b", HostFault::Denied));
+    assert_eq!(rig.posts.last(), Some(&("a".into(), Phase::Failure)));
+}
+
+#[test]
+fn a_rate_limit_is_named_to_all_who_share_the_credential_and_delays_nobody_else() {
+    let mut rig = Rig::default();
+    rig.want("web", &link("shop", "a"), claim(Phase::Pending));
+    rig.run(posting_fails("a", HostFault::RateLimited(Duration::from_secs(3600))));
+    rig.now = rig.now + Duration::from_secs(60);
+    rig.want("blog", &link("blog", "a"), Claim::default());
+    let mut other = claim(Phase::Success);
+    other.wants.checks = other.wants.checks.into_iter().map(|(id, it)| (CheckId { sha: HEAD, ..id }, it)).collect();
+    rig.want("api", &link("shop", "b"), other);
+    rig.run(|job| panic_if(&*job.link.credential.0 == "a"));
+    assert_eq!(rig.posts, [("b".into(), Phase::Success)]);
+    assert_eq!(rig.publisher.view(&"blog").unwrap().troubles[0].0, Task::AnyCall);
+}
+
+fn panic_if(is_paused: bool) -> Option<HostFault> {
+    assert!(!is_paused, "a call was made during the pause");
+    None
+}
+
+#[test]
+fn a_merge_waits_for_its_checks_but_not_for_one_that_the_host_will_never_take() {
+    for (fault, merges) in [(HostFault::Denied, 0), (HostFault::Refused, 1)] {
+        let (mut rig, mut claim) = (Rig::default(), claim(Phase::Pending));
+        let (subject, body) = (String::new(), String::new());
+        claim.wants.actions.push(Action::Merge(Merge {
+            pull: PullNumber(1),
+            head: HEAD,
+            method: MergeMethod::Merge,
+            subject,
+            body,
+        }));
+        rig.want("web", &link("shop", "a"), claim);
+        rig.run(posting_fails("a", fault));
+        assert_eq!(rig.merges, merges, "{fault:?}");
+    }
+}
+
+#[test]
+fn refs_that_were_not_polled_for_are_read_again_before_they_are_shown() {
+    let (mut rig, link) = (Rig::default(), link("shop", "a"));
+    rig.want("web", &link, claim(Phase::Pending));
+    rig.run(|_| None);
+    rig.want("web", &link, Claim::default());
+    rig.want("web", &link, claim(Phase::Pending));
+    assert!(rig.publisher.view(&"web").unwrap().refs.is_none());
+    rig.run(|_| None);
+    assert!(rig.publisher.view(&"web").unwrap().refs.is_some());
+}
