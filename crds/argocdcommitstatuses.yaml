@@ -113,7 +113,8 @@ spec:
                       description: >-
                         The check is pending until the environment has this many Applications. The
                         default is 1, and 0 lets an environment with none pass.
-                      format: int32
+                      format: int64
+                      maximum: 100000.0
                       minimum: 0.0
                       nullable: true
                       type: integer

@@ -17,8 +17,13 @@ crds:
 # One replica leads. The others stand by and pass their webhooks on to it.
 replicas: 2
 
+# Makes this release a shard, which serves only objects whose label promoter.argoproj.io/instance-id has this value.
+# Empty means those without the label, unless a ControllerConfiguration names an instanceID.
+instanceID: ""
+
 # The namespaces whose PromotionStrategies this release serves. Empty means all, by a ClusterRole. With a list it
-# gets Roles only, and ClusterScmProviders cannot be used. The namespaces must exist.
+# gets Roles only, and ClusterScmProviders cannot be used. The namespaces must exist, so take one off the list
+# before you delete it.
 namespaces: []
 
 # The namespaces that hold Argo CD's Applications, such as [argocd]. Empty means the same as `namespaces`.
@@ -30,7 +35,7 @@ rbac:
   # Allow patching Applications, for gates that set refreshOnMerge. Kubernetes cannot narrow this right to the one
   # annotation that Greenlight sets.
   refreshOnMerge: false
-  # Allow listing and watching Secrets in the release's namespace, to find the kubeconfigs of other clusters.
+  # List and watch Secrets in the release's namespace, to find the kubeconfigs of other clusters.
   # Without it, Applications on those clusters are not seen and hold no check.
   remoteClusters: true
 

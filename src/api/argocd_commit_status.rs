@@ -90,8 +90,8 @@ pub struct ArgoCDEnvironment {
     /// The check is pending until the environment has this many Applications. The default is 1, and 0 lets an
     /// environment with none pass.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 0))]
-    pub min_applications: Option<i32>,
+    #[schemars(range(min = 0, max = 100_000))]
+    pub min_applications: Option<i64>,
 }
 
 /// What Greenlight sees of the selected Applications.

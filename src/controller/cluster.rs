@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Client, Config, Resource, ResourceExt,
     api::{Patch, PatchParams},
 };
 use serde::Serialize;
@@ -22,6 +22,12 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 pub const FIELD_MANAGER: &str = "greenlight";
+
+/// kube would retry 429, 503 and 504 for minutes, and a watch would look current meanwhile. Each caller retries itself.
+pub fn connect(mut config: Config) -> kube::Result<Client> {
+    config.default_retry = false;
+    Client::try_from(config)
+}
 
 /// What went wrong, in the words of the server or the network. kube's own text is a dump of its types.
 pub fn cause(error: &kube::Error) -> String {
@@ -96,4 +102,25 @@ async fn patch(client: Client, StatusWrite { key, uid, status }: &StatusWrite) -
         .body(serde_json::to_vec(&operations)?)?;
     client.request_text(request).await?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_busy_servers_refusal_reaches_the_caller() {
+        static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+        let refuse_once = async || match REQUESTS.fetch_add(1, Ordering::Relaxed) {
+            0 => ::http::StatusCode::TOO_MANY_REQUESTS,
+            _ => ::http::StatusCode::NOT_FOUND,
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(refuse_once)).into_future());
+        let error = connect(config).unwrap().apiserver_version().await.unwrap_err();
+        assert!(matches!(&error, kube::Error::Api(refusal) if refusal.code == 429), "{error}");
+    }
 }

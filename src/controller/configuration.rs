@@ -12,23 +12,27 @@ use tracing::warn;
 use super::{
     Inbox,
     cluster::cause,
+    guarded::Guarded,
     watch::{self, Change, Watch},
 };
 use crate::{
     api::{CONFIGURATION_NAME, ControllerConfiguration, ControllerConfigurationSpec},
-    engine::{Key, Kind, Object},
+    engine::{EVERYWHERE, Input, Key, Kind, Object},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_GAP: Duration = Duration::from_secs(1);
 
-/// Waits for an answer. A missing object or CRD gives nothing.
-pub async fn first(client: &Client) -> Option<ControllerConfiguration> {
-    let (api, mut has_warned) = (Api::default_namespaced(client.clone()), false);
+/// Waits for an answer. A missing object or CRD gives nothing. So does a refusal, but only if `may_lack_right`: an API
+/// server that is starting refuses too.
+pub async fn first(client: &Client, may_lack_right: bool) -> Option<ControllerConfiguration> {
+    let (api, mut has_warned) = (Api::<Guarded<ControllerConfiguration>>::default_namespaced(client.clone()), false);
     loop {
         let failure = match timeout(TIMEOUT, api.get_opt(CONFIGURATION_NAME)).await {
-            Ok(Ok(found)) => return found,
-            Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 => {
+            Ok(Ok(None)) => return None,
+            Ok(Ok(Some(Guarded(Ok(found))))) => return Some(found),
+            Ok(Ok(Some(Guarded(Err(unreadable))))) => unreadable.cause,
+            Ok(Err(kube::Error::Api(refusal))) if refusal.code == 403 && may_lack_right => {
                 warn!("running with default settings: {}", refusal.message);
                 return None;
             }
@@ -36,18 +40,18 @@ pub async fn first(client: &Client) -> Option<ControllerConfiguration> {
             Err(late) => late.to_string(),
         };
         if !std::mem::replace(&mut has_warned, true) {
-            warn!("waiting for the API server: {failure}");
+            warn!("waiting to read the ControllerConfiguration: {failure}");
         }
         sleep(RETRY_GAP).await;
     }
 }
 
-/// While it cannot be watched, the last settings stay.
+/// While it cannot be watched or read, the last settings stay.
 pub async fn follow(client: Client, settings: Sender<ControllerConfigurationSpec>, inbox: Inbox) {
-    let tell = |change: Change<Object, Key>| {
+    let tell = |change: Change<Input, Key>| {
         let is_it = |key: &Key| *key.name == *CONFIGURATION_NAME;
         let spec = match &change {
-            Change::Applied(object @ Object::ControllerConfiguration(it)) if is_it(&object.key()) => {
+            Change::Applied(Input::Applied(object @ Object::ControllerConfiguration(it))) if is_it(&object.key()) => {
                 Some(it.spec.clone())
             }
             Change::Deleted(key) if is_it(key) => Some(Default::default()),
@@ -60,12 +64,12 @@ pub async fn follow(client: Client, settings: Sender<ControllerConfigurationSpec
         let inbox = &inbox;
         async move {
             if !matches!(change, Change::Failed(_)) {
-                inbox.send(watch::input(Kind::ControllerConfiguration, change)).await;
+                inbox.send(watch::input(Kind::ControllerConfiguration, EVERYWHERE, change)).await;
             }
         }
     };
-    Watch::<ControllerConfiguration>::of(vec![Api::default_namespaced(client)])
+    Watch::<Guarded<ControllerConfiguration>>::of(vec![Api::default_namespaced(client)])
         .optional()
-        .run(watch::keyed, tell)
+        .run(|object| watch::keyed(Kind::ControllerConfiguration, object), tell)
         .await;
 }

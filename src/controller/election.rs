@@ -83,10 +83,8 @@ impl Election {
                 return cause.context(format!("cannot renew the Lease {} in time", self.name));
             }
             match timeout_at(until.min(began + REQUEST_TIMEOUT), self.renew(held.take())).await {
-                Ok(Ok(Some(lease))) => {
-                    held = Some(lease);
-                    role.send_replace(Role::Leader(Some(began + TERM)));
-                }
+                Ok(Ok(Some(lease))) if role.send_if_modified(|role| role.extend(began + TERM)) => held = Some(lease),
+                Ok(Ok(Some(_))) => cause = anyhow!("the process was held up"),
                 Ok(Ok(None)) => return anyhow!("another process holds the Lease {}", self.name),
                 Ok(Err(error)) => cause = anyhow!(cluster::cause(&error)),
                 Err(_) => cause = anyhow!("the API server does not answer"),

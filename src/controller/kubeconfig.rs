@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 256 << 10;
 pub async fn client(bytes: &[u8]) -> Result<Client, Invalid> {
     let unusable = || Invalid("the kubeconfig's current context, server, certificates or key cannot be used".into());
     let config = Config::from_custom_kubeconfig(parse(bytes)?, &KubeConfigOptions::default()).await;
-    Client::try_from(config.map_err(|_| unusable())?).map_err(|_| unusable())
+    super::cluster::connect(config.map_err(|_| unusable())?).map_err(|_| unusable())
 }
 
 fn parse(bytes: &[u8]) -> Result<Kubeconfig, Invalid> {

@@ -5,6 +5,7 @@ mod configuration;
 mod driver;
 mod election;
 mod fleet;
+mod guarded;
 mod hosts;
 mod kubeconfig;
 mod listen;
@@ -23,7 +24,7 @@ use driver::{Driver, Inbox, Message};
 use election::Election;
 use fleet::Fleet;
 use futures::FutureExt;
-use kube::{Api, Client};
+use kube::{Api, Client, Config};
 use options::Namespaces;
 pub use options::Options;
 use relay::Relay;
@@ -38,8 +39,11 @@ use tracing::info;
 use watch::Watch;
 
 use crate::{
-    api::{ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, GitRepository, PromotionStrategy, ScmProvider},
-    engine::{Input, Kind, Settings},
+    api::{
+        ArgoCDCommitStatus, ClusterScmProvider, CommitStatus, ControllerConfigurationSpec, GitRepository,
+        PromotionStrategy, ScmProvider,
+    },
+    engine::{EVERYWHERE, Input, Kind, Settings},
     forge::webhook,
     git::Cache,
     observe::Observer,
@@ -47,7 +51,8 @@ use crate::{
 
 /// Runs until SIGTERM, SIGINT or a change of `instanceID`. If any part ends before that, so does the whole.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    let client = Client::try_default().await.context("cannot find a cluster; set KUBECONFIG, or run in a pod")?;
+    let config = Config::infer().await.context("cannot find a cluster; set KUBECONFIG, or run in a pod")?;
+    let client = cluster::connect(config).context("cannot use the cluster's address or credentials")?;
     let cache = Cache::open().context("cannot make a folder for mirrors; set TMPDIR to a writable place")?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut stop = async || {
@@ -76,16 +81,19 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         parts.spawn(axum::serve(listener, listen::probes(Arc::clone(&is_ready))).into_future().map(drop));
     }
 
+    let namespaces = options.namespaces();
     let configuration = tokio::select! {
         () = stop() => return Ok(()),
-        configuration = configuration::first(&client) => configuration,
+        configuration = configuration::first(&client, !namespaces.is_empty()) => configuration,
     };
     let (spec, mut specs) = cell::channel(configuration.as_ref().map(|it| it.spec.clone()).unwrap_or_default());
-    let (instance_id, namespaces) = (specs.borrow().instance_id.clone(), options.namespaces());
+    let instance_of = |spec: &ControllerConfigurationSpec| options.instance(spec.instance_id.as_ref());
+    let instance_id = instance_of(&specs.borrow())?;
+    let is_another_shard = |spec: &ControllerConfigurationSpec| !instance_of(spec).is_ok_and(|id| id == instance_id);
     let settings = Settings {
         namespace: client.default_namespace().into(),
         instance_id: instance_id.clone(),
-        is_namespaced: !namespaces.is_empty(),
+        namespaces: namespaces.clone(),
         awaits_clusters: true,
     };
     info!(version = env!("CARGO_PKG_VERSION"), namespace = settings.namespace, instance = instance_id, "started");
@@ -105,16 +113,21 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         inbox.send(Input::Applied(configuration.into())).await;
     }
     parts.spawn(configuration::follow(client.clone(), spec, inbox.clone()));
-    let fleet =
-        Fleet { client: client.clone(), namespaces: options.application_namespaces(), clients, inbox: inbox.clone() };
+    let fleet = Fleet {
+        client: client.clone(),
+        namespaces: options.application_namespaces(),
+        instance_id: instance_id.clone(),
+        reads_remotes: options.remote_clusters,
+        clients,
+        inbox: inbox.clone(),
+    };
     parts.spawn(fleet.run(specs.clone()));
 
     let election = options.leader_elect.then(|| Election::new(client.clone(), instance_id.as_deref(), address));
     let outcome = tokio::select! {
         () = stop() => Ok(()),
-        Ok(()) = specs.wait_for(|spec| spec.instance_id != instance_id).map(|changed| changed.map(drop)) => {
-            info!("instanceID has changed; ending, to be started again");
-            Ok(())
+        Ok(instance) = specs.wait_for(is_another_shard).map(|spec| spec.map(|spec| instance_of(&spec))) => {
+            instance.map(|_| info!("instanceID has changed; ending, to be started again"))
         }
         Err(error) = serve(|| watch_our_kinds(&client, &namespaces, &inbox), election.as_ref(), &role, &inbox) => Err(error),
         ended = parts.join_next() => Err(anyhow!("a watch or a listener ended: {ended:?}")),
@@ -160,17 +173,22 @@ async fn serve(
 
 fn watch_our_kinds(client: &Client, namespaces: &Namespaces, inbox: &Inbox) -> JoinSet<()> {
     let mut watches = JoinSet::new();
-    macro_rules! watch {
-        ($($kind:ident),*) => {
-            $(watches.spawn(watch::objects(Watch::<$kind>::within(client, namespaces), Kind::$kind, inbox.clone()));)*
-        };
-    }
-    watch!(ScmProvider, GitRepository, CommitStatus, ArgoCDCommitStatus);
-    let strategies = Watch::<PromotionStrategy>::within(client, namespaces).with_pulse(client);
-    watches.spawn(watch::objects(strategies, Kind::PromotionStrategy, inbox.clone()));
-    if namespaces.is_empty() {
-        let providers = Watch::<ClusterScmProvider>::of(vec![Api::all(client.clone())]);
-        watches.spawn(watch::objects(providers, Kind::ClusterScmProvider, inbox.clone()));
+    let everywhere = namespaces.is_empty().then_some(EVERYWHERE);
+    // Each namespace has watches of its own, so that one tenant's failure is not another's.
+    for namespace in namespaces.iter().map(String::as_str).chain(everywhere) {
+        macro_rules! watch {
+            ($kind:ident, $watch:expr) => {
+                watches.spawn(watch::objects::<$kind>($watch, Kind::$kind, namespace.into(), inbox.clone()))
+            };
+        }
+        watch!(ScmProvider, Watch::at(client, namespace));
+        watch!(GitRepository, Watch::at(client, namespace));
+        watch!(CommitStatus, Watch::at(client, namespace));
+        watch!(ArgoCDCommitStatus, Watch::at(client, namespace));
+        watch!(PromotionStrategy, Watch::at(client, namespace).with_pulse(client));
+        if namespace == EVERYWHERE {
+            watch!(ClusterScmProvider, Watch::of(vec![Api::all(client.clone())]));
+        }
     }
     watches
 }

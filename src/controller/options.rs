@@ -8,7 +8,8 @@ use std::{
 use anyhow::{Context, ensure};
 use http::uri::Authority;
 
-const MAX_NAMESPACE_BYTES: usize = 63;
+/// Of a namespace, and of a label's value.
+const MAX_NAME_BYTES: usize = 63;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -27,6 +28,14 @@ pub struct Options {
     /// Read Applications only in these namespaces [default: those of --namespace, else all]
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
     application_namespace: Vec<String>,
+    /// Serve only objects whose label promoter.argoproj.io/instance-id has this value [default: the
+    /// ControllerConfiguration's instanceID]
+    #[arg(long, value_name = "ID", value_parser = instance_id)]
+    instance_id: Option<String>,
+    /// Read the Applications of other clusters too, which needs list and watch on Secrets in this namespace
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true")]
+    #[arg(action = clap::ArgAction::Set)]
+    pub(super) remote_clusters: bool,
     /// Act only while holding a Lease, so that several replicas can run
     #[arg(long, num_args = 0..=1, require_equals = true, default_value_t = false, default_missing_value = "true")]
     pub(super) leader_elect: bool,
@@ -50,6 +59,17 @@ impl Options {
         }
     }
 
+    /// The shard to serve, given the one that the ControllerConfiguration names.
+    pub(super) fn instance(&self, configured: Option<&String>) -> anyhow::Result<Option<String>> {
+        if let Some((pinned, configured)) = self.instance_id.as_ref().zip(configured) {
+            ensure!(
+                pinned == configured,
+                "--instance-id is {pinned}, and the ControllerConfiguration's instanceID is {configured}; make them agree"
+            );
+        }
+        Ok(self.instance_id.as_ref().or(configured).cloned())
+    }
+
     /// `host:port` of the webhook listener, as other replicas reach it.
     pub(super) fn advertised(&self, bound: SocketAddr) -> anyhow::Result<Option<String>> {
         let Some(given) = self.advertise_address.as_deref().map(str::trim).filter(|given| !given.is_empty()) else {
@@ -67,8 +87,18 @@ impl Options {
 fn namespace(typed: &str) -> anyhow::Result<String> {
     let name = typed.trim().to_lowercase();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    ensure!(is_plain && (1..=MAX_NAMESPACE_BYTES).contains(&name.len()), "that is not the name of a namespace");
+    ensure!(is_plain && (1..=MAX_NAME_BYTES).contains(&name.len()), "that is not the name of a namespace");
     Ok(name)
+}
+
+fn instance_id(typed: &str) -> anyhow::Result<String> {
+    let (id, is_plain) = (typed.trim(), |c: char| c.is_ascii_alphanumeric());
+    let has_plain_ends = id.starts_with(is_plain) && id.ends_with(is_plain);
+    ensure!(
+        has_plain_ends && id.len() <= MAX_NAME_BYTES && id.chars().all(|c| is_plain(c) || "-_.".contains(c)),
+        "that is not the value of a label"
+    );
+    Ok(id.into())
 }
 
 #[cfg(test)]
@@ -101,6 +131,22 @@ mod tests {
         let elects = |args: &[&str]| parse(args).unwrap().leader_elect;
         assert!(elects(&["--leader-elect"]) && elects(&["--leader-elect=true"]));
         assert!(!elects(&[]) && !elects(&["--leader-elect=false"]));
+    }
+
+    #[test]
+    fn other_clusters_are_read_unless_turned_off() {
+        assert!(parse(&[]).unwrap().remote_clusters && parse(&["--remote-clusters"]).unwrap().remote_clusters);
+        assert!(!parse(&["--remote-clusters=false"]).unwrap().remote_clusters);
+    }
+
+    #[test]
+    fn a_pinned_shard_needs_no_configuration_and_refuses_another() {
+        let (pinned, blue) = (parse(&["--instance-id", "Blue_1\n"]).unwrap(), Some("Blue_1".to_owned()));
+        assert_eq!(pinned.instance(None).unwrap(), blue);
+        assert_eq!(pinned.instance(blue.as_ref()).unwrap(), blue);
+        assert!(pinned.instance(Some(&"green".into())).is_err());
+        assert_eq!(parse(&[]).unwrap().instance(blue.as_ref()).unwrap(), blue);
+        assert!(parse(&["--instance-id="]).is_err() && parse(&["--instance-id=a,b"]).is_err());
     }
 
     #[test]

@@ -18,6 +18,16 @@ impl Role {
     pub fn may_act(&self) -> bool {
         matches!(self, Self::Leader(until) if until.is_none_or(|until| Instant::now() < until))
     }
+
+    /// Returns whether the term was extended. One that has run out stays so: the calls that were dropped at its end
+    /// will never be answered.
+    pub fn extend(&mut self, until: Instant) -> bool {
+        let may_act = self.may_act();
+        if may_act {
+            *self = Self::Leader(Some(until));
+        }
+        may_act
+    }
 }
 
 /// Drops `work` once the process may no longer act. The clock is read before each step, since a process that wakes
@@ -34,6 +44,14 @@ pub async fn fenced(role: Roles, work: impl Future<Output = ()>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_late_renewal_does_not_revive_the_term() {
+        let later = Instant::now() + std::time::Duration::from_secs(3600);
+        let (mut running, mut ended) = (Role::Leader(Some(later)), Role::Leader(Some(Instant::now())));
+        assert!(running.extend(later));
+        assert!(!ended.extend(later) && !ended.may_act());
+    }
 
     #[tokio::test]
     async fn work_takes_no_step_after_the_term_has_run_out() {

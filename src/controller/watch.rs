@@ -5,22 +5,24 @@ use std::{collections::HashSet, fmt::Debug, hash::Hash, time::Duration};
 use futures::{StreamExt, stream::select_all};
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
-    Api, Client, Resource,
+    Api, Client, Resource, ResourceExt,
     runtime::watcher::{self, Event},
 };
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Inbox, cluster::cause, options::Namespaces};
+use super::{Inbox, cluster::cause, guarded::Guarded, options::Namespaces};
 use crate::{
     argocd::Application,
-    engine::{Input, Key, Kind, LOCAL, Object},
+    engine::{EVERYWHERE, Input, Key, Kind, LOCAL, Object},
 };
 
 /// Small pages keep the memory of a list small: an Application can be a megabyte.
 const PAGE_SIZE: u32 = 50;
 /// A connection that has gone silent is replaced after about this long.
 const WATCH_SECONDS: u32 = 60;
+/// A list that brings nothing for this long has failed.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_secs(5);
 /// Many installs lack an optional kind, or the right to list it, for good.
@@ -73,6 +75,14 @@ impl<K: Watched> Watch<K> {
         Self::of(apis.chain(namespaces.is_empty().then(|| Api::all(client.clone()))).collect())
     }
 
+    /// In one namespace, or [`EVERYWHERE`].
+    pub fn at(client: &Client, namespace: &str) -> Self
+    where
+        K: Resource<Scope = NamespaceResourceScope>,
+    {
+        Self::within(client, &(namespace != EVERYWHERE).then(|| namespace.into()).into_iter().collect())
+    }
+
     pub fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
@@ -81,7 +91,7 @@ impl<K: Watched> Watch<K> {
         Self { config: self.config.labels(selector), ..self }
     }
 
-    /// It also fails when the server stops answering. One watch on each cluster is enough for that.
+    /// It also fails when the server stops answering. One kind on each cluster is enough for that.
     pub fn with_pulse(self, client: &Client) -> Self {
         Self { pulse: Some(client.clone()), ..self }
     }
@@ -114,7 +124,13 @@ impl<K: Watched> Watch<K> {
         let watchers = self.apis.iter().map(|api| watcher::watcher(api.clone(), self.config.clone()).boxed());
         let (mut events, mut unlisted, mut listed) = (select_all(watchers), self.apis.len(), HashSet::new());
         loop {
-            let change = match events.next().await {
+            let event = tokio::select! {
+                event = events.next() => event,
+                () = sleep(PAGE_TIMEOUT), if unlisted > 0 => {
+                    return Failure { text: format!("the list brought nothing for {PAGE_TIMEOUT:?}"), code: None };
+                }
+            };
+            let change = match event {
                 Some(Ok(Event::Init)) if unlisted > 0 => continue,
                 Some(Ok(Event::InitApply(object) | Event::Apply(object))) => {
                     let (id, item) = reduce(object);
@@ -150,34 +166,44 @@ impl From<watcher::Error> for Failure {
     }
 }
 
-/// Returns when the server no longer answers. A refusal is an answer.
+/// Returns when the server no longer answers. A refusal is an answer, unless it is the server's own failure.
 async fn silence(client: Option<&Client>) -> String {
     let Some(client) = client else { return std::future::pending().await };
     loop {
         sleep(PULSE_GAP).await;
-        if timeout(PULSE_TIMEOUT, client.apiserver_version()).await.is_err() {
-            return format!("the API server gave no answer for {PULSE_TIMEOUT:?}");
+        match timeout(PULSE_TIMEOUT, client.apiserver_version()).await {
+            Ok(Ok(_)) => {}
+            Ok(Err(kube::Error::Api(refusal))) if refusal.code < 500 => {}
+            Ok(Err(error)) => return cause(&error),
+            Err(_) => return format!("the API server gave no answer for {PULSE_TIMEOUT:?}"),
         }
     }
 }
 
-pub fn keyed(object: impl Into<Object>) -> (Key, Object) {
-    let object = object.into();
-    (object.key(), object)
+/// The input that tells of an object as it now is.
+pub fn keyed<K: Watched + Into<Object>>(kind: Kind, object: Guarded<K>) -> (Key, Input) {
+    let key = Key::new(kind, &object.namespace().unwrap_or_default(), &object.name_any());
+    let input = match object.0 {
+        Ok(object) => Input::Applied(object.into()),
+        Err(unreadable) if unreadable.is_deleted => Input::Deleted(key.clone()),
+        Err(unreadable) => Input::Unreadable(key.clone(), unreadable.cause),
+    };
+    (key, input)
 }
 
-pub fn input(kind: Kind, change: Change<Object, Key>) -> Input {
+pub fn input(kind: Kind, namespace: &str, change: Change<Input, Key>) -> Input {
     match change {
-        Change::Applied(object) => Input::Applied(object),
+        Change::Applied(input) => input,
         Change::Deleted(key) => Input::Deleted(key),
-        Change::Listed(keys) => Input::Listed(kind, keys.into_iter().collect()),
-        Change::Failed(failure) => Input::WatchFailed(kind, failure.text),
+        Change::Listed(keys) => Input::ListedIn(kind, namespace.into(), keys.into_iter().collect()),
+        Change::Failed(failure) => Input::WatchFailedIn(kind, namespace.into(), failure.text),
     }
 }
 
-/// Objects of every instance are watched, since only then does one that is relabelled differ from one that is deleted.
-pub async fn objects<K: Watched + Into<Object>>(watch: Watch<K>, kind: Kind, inbox: Inbox) {
-    watch.run(keyed, |change| inbox.send(input(kind, change))).await;
+/// One kind in one namespace, or [`EVERYWHERE`]. Objects of every instance are watched, since only then does one that
+/// is relabelled differ from one that is deleted.
+pub async fn objects<K: Watched + Into<Object>>(watch: Watch<Guarded<K>>, kind: Kind, namespace: String, inbox: Inbox) {
+    watch.run(|object| keyed(kind, object), |change| inbox.send(input(kind, &namespace, change))).await;
 }
 
 pub async fn applications(watch: Watch<Application>, cluster: String, inbox: Inbox) {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use tracing::{info, warn};
 
-use super::{Engine, Hosts, key::Kind, outage::Outage};
+use super::{Engine, Hosts, key::Kind, lists::EVERYWHERE, outage::Outage};
 use crate::{
     argocd::AppId,
     model::{Blocker, Moment, Reason},
@@ -37,7 +37,7 @@ impl Clusters {
 
 impl<H: Hosts> Engine<H> {
     pub(super) fn set_clusters(&mut self, mut names: BTreeSet<String>, now: Moment) {
-        self.lists.fill(Kind::Secret);
+        self.lists.fill(Kind::Secret, EVERYWHERE);
         self.clusters.is_local_left_out = !names.remove(LOCAL);
         if self.clusters.is_local_left_out {
             self.lists.forget(&[Kind::Application]);
@@ -87,13 +87,15 @@ impl<H: Hosts> Engine<H> {
 
     /// Whether every cluster is known, and has been listed.
     pub(super) fn has_apps(&self) -> bool {
-        self.app_lists().all(|kind| self.lists.has(&[kind]))
+        self.app_lists().all(|kind| self.lists.has(kind, EVERYWHERE))
             && self.clusters.remotes.values().all(|remote| remote.was_listed)
     }
 
     /// Whether every cluster has been listed, or is known to fail.
     pub(super) fn has_tried_apps(&self) -> bool {
-        self.app_lists().all(|kind| self.lists.has(&[kind]) || self.lists.outage(&[kind]).is_some())
+        // No cluster is watched before the kubeconfigs have been listed.
+        let fails = |kind| self.lists.outage(&[kind, Kind::Secret]).is_some();
+        self.app_lists().all(|kind| self.lists.has(kind, EVERYWHERE) || fails(kind))
             && self.clusters.remotes.values().all(|remote| remote.was_listed || remote.has_failed)
     }
 

@@ -11,6 +11,7 @@ impl<H: Hosts> Engine<H> {
     pub(super) fn apply(&mut self, mut object: Object, now: Now) {
         let (key, status) = (object.key(), object.take_status());
         object.slim();
+        self.clear_unreadable(&key);
         // Someone else's finalizer can keep a deleted object around. It is gone for us.
         let is_deleted = object.meta().deletion_timestamp.is_some();
         if is_deleted || self.objects.get(&key).is_some_and(|held| held.meta().uid != object.meta().uid) {
@@ -39,6 +40,8 @@ impl<H: Hosts> Engine<H> {
         if key.kind == Kind::PromotionStrategy {
             self.retire(key, now);
         }
+        self.clear_unreadable(key);
+        self.dirty.extend(self.neighbours.set_report(key, None));
         self.set_foreign(key, None);
         self.let_go(key, now);
     }
@@ -65,7 +68,7 @@ impl<H: Hosts> Engine<H> {
         self.wake_readers(key);
     }
 
-    fn wake_readers(&mut self, key: &Key) {
+    pub(super) fn wake_readers(&mut self, key: &Key) {
         self.dirty.extend(self.reads.objects(key).cloned());
         // A gate reserves its key.
         if self.is_running && key.kind == Kind::ArgoCDCommitStatus {

@@ -6,6 +6,8 @@ use std::{
     sync::Arc,
 };
 
+use super::lists::EVERYWHERE;
+
 /// In the order in which passes run, so that each finds what it reads already up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -48,6 +50,11 @@ impl Key {
     /// Another object in the same namespace.
     pub fn beside(&self, kind: Kind, name: &str) -> Self {
         Self { kind, namespace: self.namespace.clone(), name: name.into() }
+    }
+
+    /// Whether it belongs in the list of that kind and namespace.
+    pub fn is_in(&self, kind: Kind, namespace: &str) -> bool {
+        self.kind == kind && (namespace == EVERYWHERE || *self.namespace == *namespace)
     }
 
     /// `namespace/name`.

@@ -148,10 +148,13 @@ impl<H: Hosts> Engine<H> {
     }
 
     pub(super) fn missing(&self, key: &Key) -> Blocker {
+        if let Some(outage) = self.lists.hides(key) {
+            return outage.blocker.clone();
+        }
         if self.shard.is_foreign(key) {
             return shard::foreign(key);
         }
-        let (cause, remedy) = if self.settings.is_namespaced && key.kind == Kind::ClusterScmProvider {
+        let (cause, remedy) = if !self.settings.namespaces.is_empty() && key.kind == Kind::ClusterScmProvider {
             ("cannot be read, since Greenlight runs with --namespace", "Use an ScmProvider")
         } else {
             ("does not exist", "Create it, or correct the reference to it")

@@ -34,6 +34,7 @@ use key::Relation;
 pub use key::{Key, Kind};
 pub use links::Hosts;
 use links::Unresolved;
+pub use lists::EVERYWHERE;
 pub use objects::{Object, Status};
 pub use refresh::Refresh;
 pub use secrets::{SecretData, SecretRead};
@@ -52,8 +53,8 @@ pub struct Settings {
     pub namespace: String,
     /// The value of the instance label on the objects that this install serves.
     pub instance_id: Option<String>,
-    /// Only some namespaces are watched, and no cluster-scoped kind.
-    pub is_namespaced: bool,
+    /// If there are any, our kinds are listed in each of these apart, and no cluster-scoped kind is.
+    pub namespaces: BTreeSet<String>,
     /// No gate is judged before the first [`Input::Clusters`]. Without this, the local cluster is assumed.
     pub awaits_clusters: bool,
 }
@@ -61,8 +62,12 @@ pub struct Settings {
 pub enum Input {
     Applied(Object),
     Deleted(Key),
+    /// It exists, and is not of its kind's shape. With the cause.
+    Unreadable(Key, String),
     /// A list has ended, and these are all the objects of the kind.
     Listed(Kind, BTreeSet<Key>),
+    /// The same, for one namespace or [`EVERYWHERE`].
+    ListedIn(Kind, String, BTreeSet<Key>),
     AppApplied(App),
     AppDeleted(AppId),
     /// All the apps of the local cluster.
@@ -76,6 +81,8 @@ pub enum Input {
     RemoteReset(String, String),
     /// Until the kind is listed again, what we hold of it may be out of date.
     WatchFailed(Kind, String),
+    /// The same, with a namespace or [`EVERYWHERE`] before the error.
+    WatchFailedIn(Kind, String, String),
     SecretRead(Key, SecretRead),
     StatusWritten(StatusWrite, bool),
     Refreshed(Refresh, Result<(), String>),
@@ -124,6 +131,8 @@ pub struct Engine<H> {
     timers: Timers<Owner>,
     /// Passes have begun.
     is_running: bool,
+    /// Until they have: when a list that fails may have been waited for long enough.
+    patience: Option<Moment>,
 }
 
 impl<H: Hosts> Engine<H> {
@@ -153,12 +162,13 @@ impl<H: Hosts> Engine<H> {
             dirty: BTreeSet::new(),
             timers: Timers::default(),
             is_running: false,
+            patience: None,
         }
     }
 
     /// Whether every list is in, or is known to fail. Argo CD may be installed later.
     pub fn is_ready(&self) -> bool {
-        self.has_our_kinds() && self.has_tried_apps()
+        self.has_our_kinds(None) && self.has_tried_apps()
     }
 
     /// Ends a spell as a standby, in which it took inputs and was never stepped. Passes begin once our kinds have
@@ -172,13 +182,9 @@ impl<H: Hosts> Engine<H> {
         match input {
             Input::Applied(object) => self.apply(object, now),
             Input::Deleted(key) => self.delete(&key, now),
-            Input::Listed(kind, keys) => {
-                let held = self.objects.keys().chain(self.shard.foreign_keys());
-                let gone: Vec<_> = held.filter(|key| key.kind == kind && !keys.contains(key)).cloned().collect();
-                gone.iter().for_each(|key| self.delete(key, now));
-                self.lists.fill(kind);
-                self.wake_all();
-            }
+            Input::Unreadable(key, cause) => self.set_unreadable(key, &cause, now.moment),
+            Input::Listed(kind, keys) => self.take_list(kind, EVERYWHERE, &keys, now),
+            Input::ListedIn(kind, namespace, keys) => self.take_list(kind, &namespace, &keys, now),
             Input::AppApplied(app) if !self.clusters.counts(&app.id().cluster) => {}
             Input::AppApplied(app) => {
                 let gates = self.apps.upsert(app, now);
@@ -190,19 +196,15 @@ impl<H: Hosts> Engine<H> {
             }
             Input::AppsListed(ids) => {
                 self.apps.retain_listed(LOCAL, &ids);
-                self.lists.fill(Kind::Application);
+                self.lists.fill(Kind::Application, EVERYWHERE);
                 self.wake_all();
             }
             Input::Clusters(names) => self.set_clusters(names, now.moment),
             Input::RemoteListed(cluster, ids) => self.fill_remote(&cluster, &ids),
             Input::RemoteFailed(cluster, error) => self.fail_remote(&cluster, &error, false, now.moment),
             Input::RemoteReset(cluster, cause) => self.fail_remote(&cluster, &cause, true, now.moment),
-            Input::WatchFailed(kind, detail) => {
-                if self.lists.fail(kind, &detail, now.moment) {
-                    warn!(?kind, "cannot watch: {detail}");
-                    self.wake_all();
-                }
-            }
+            Input::WatchFailed(kind, detail) => self.fail_list(kind, EVERYWHERE, &detail, now.moment),
+            Input::WatchFailedIn(kind, namespace, detail) => self.fail_list(kind, &namespace, &detail, now.moment),
             Input::SecretRead(key, read) => {
                 if self.secrets.finish(&key, read, now.moment) {
                     let readers: Vec<_> = self.reads.objects(&key).cloned().collect();
@@ -227,10 +229,11 @@ impl<H: Hosts> Engine<H> {
     }
 
     pub fn step(&mut self, now: Now) -> Vec<Command> {
-        if !self.has_our_kinds() {
+        if !self.has_our_kinds(Some(now.moment)) {
+            self.patience = self.lists.next_stage(now.moment);
             return Vec::new();
         }
-        self.is_running = true;
+        (self.is_running, self.patience) = (true, None);
         for owner in self.timers.take_due(now.moment).into_iter().chain(self.publisher.take_woken()) {
             match owner {
                 Owner::Object(key) => _ = self.dirty.insert(key),
@@ -258,6 +261,7 @@ impl<H: Hosts> Engine<H> {
     /// When to step again, if nothing happens before.
     pub fn wake_at(&self) -> Option<Moment> {
         [
+            self.patience,
             self.timers.next(),
             self.publisher.wake_at(),
             self.statuses.wake_at(),
@@ -267,11 +271,6 @@ impl<H: Hosts> Engine<H> {
         .into_iter()
         .flatten()
         .min()
-    }
-
-    fn has_our_kinds(&self) -> bool {
-        let is_unwatched = |kind| self.settings.is_namespaced && kind == Kind::ClusterScmProvider;
-        Kind::OURS.into_iter().all(|kind| is_unwatched(kind) || self.lists.has(&[kind]))
     }
 
     fn pass(&mut self, key: &Key, now: Now) {

@@ -57,7 +57,7 @@ impl<H: Hosts> Engine<H> {
                     object.metadata.creation_timestamp.as_ref().is_some_and(|at| to_date(at) <= self.started);
                 let mut claim = Claim { may_be_shown: was_there, ..Claim::default() };
                 claim.wants.check(id.sha, &id.name, WantedCheck::firm(report.check.clone()));
-                if self.lists.outage(&Kind::OURS).is_some() {
+                if self.gap_for(key).is_some() {
                     claim.wants.withhold_success();
                 }
                 self.claim(key, &link, claim, now);

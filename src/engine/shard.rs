@@ -2,7 +2,7 @@
 //!
 //! People relabel a strategy and its parts one by one, so both instances wait a little for the rest to follow.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
     Engine, Hosts,
@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     api::common::INSTANCE_LABEL,
-    model::{Blocker, Moment, Now, Reason},
+    gate::Report,
+    model::{Blocker, Moment, Now, Phase, Reason},
 };
 
 const HANDOVER: Duration = Duration::from_secs(10);
@@ -50,13 +51,18 @@ impl<H: Hosts> Engine<H> {
             self.set_foreign(key, None);
             return true;
         }
-        if self.is_running && key.kind == Kind::CommitStatus {
+        if self.is_running && key.kind == Kind::CommitStatus && self.objects.contains_key(key) {
             for strategy in self.neighbours.set_report(key, None) {
                 self.shard.holds.insert(strategy.clone(), now.moment + HANDOVER);
                 self.dirty.insert(strategy);
             }
         }
         self.let_go(key, now);
+        // Its "no" goes on counting. Which repository it means is the other instance's to know.
+        if let Object::CommitStatus(report) = object {
+            let objection = Report::parse(report).ok().filter(|report| report.check.phase != Phase::Success);
+            self.dirty.extend(self.neighbours.set_report(key, objection.map(|report| (None, Arc::new(report)))));
+        }
         let concerns = match object {
             Object::ArgoCDCommitStatus(gate) => {
                 key.beside(Kind::PromotionStrategy, &gate.spec.promotion_strategy_ref.name)

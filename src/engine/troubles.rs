@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Engine, Hosts,
-    key::{Key, Kind},
+    key::Key,
     outage::{self, Outage},
 };
 use crate::{
@@ -33,8 +33,7 @@ impl<H: Hosts> Engine<H> {
         split: Option<Outage>,
         now: Moment,
     ) -> Troubles {
-        let blinding =
-            self.lists.outage(&Kind::OURS).cloned().into_iter().chain(split).min_by_key(|outage| outage.since);
+        let blinding = self.gap_for(key).cloned().into_iter().chain(split).min_by_key(|outage| outage.since);
         let mut troubles = Troubles { blinding, ..Troubles::default() };
         troubles.stopping.extend(troubles.blinding.clone());
         troubles.stopping.extend(self.app_outage().filter(|_| !self.gates_of(key).is_empty()).cloned());

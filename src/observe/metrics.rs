@@ -104,8 +104,9 @@ impl Metrics {
         self.take(key, now);
     }
 
-    pub fn keep_listed(&mut self, kind: Kind, keys: &BTreeSet<Key>, now: Moment) {
-        let gone: Vec<_> = self.objects.keys().filter(|key| key.kind == kind && !keys.contains(key)).cloned().collect();
+    pub fn keep_listed(&mut self, kind: Kind, namespace: &str, keys: &BTreeSet<Key>, now: Moment) {
+        let gone: Vec<_> =
+            self.objects.keys().filter(|key| key.is_in(kind, namespace) && !keys.contains(key)).cloned().collect();
         gone.iter().for_each(|key| self.forget(key, now));
     }
 
@@ -137,7 +138,7 @@ impl Metrics {
         )?;
         let watch_errors = Kind::OURS
             .into_iter()
-            .chain([Kind::Application])
+            .chain([Kind::Application, Kind::Secret])
             .map(|kind| ([("kind", format!("{kind:?}"))], self.watch_errors.get(&kind).copied().unwrap_or_default()));
         page.counters("greenlight_watch_errors", "Lists and watches that failed.", watch_errors)?;
         for (name, help, count) in [

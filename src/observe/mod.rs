@@ -34,7 +34,7 @@ use prometheus_client::{
 use tokio::sync::mpsc;
 
 use crate::{
-    engine::{Input, Kind},
+    engine::{EVERYWHERE, Input, Kind},
     model::{HostError, Moment, Now},
     publish::{Answer, Job},
 };
@@ -71,9 +71,12 @@ impl Observer {
                 }
             }
             Input::Deleted(key) => metrics.forget(key, now.moment),
-            Input::Listed(kind, keys) => metrics.keep_listed(*kind, keys, now.moment),
+            Input::Listed(kind, keys) => metrics.keep_listed(*kind, EVERYWHERE, keys, now.moment),
+            Input::ListedIn(kind, namespace, keys) => metrics.keep_listed(*kind, namespace, keys, now.moment),
             Input::AppApplied(_) | Input::AppDeleted(_) => metrics.application_events += 1,
-            Input::WatchFailed(kind, _) => *metrics.watch_errors.entry(*kind).or_default() += 1,
+            Input::WatchFailed(kind, _) | Input::WatchFailedIn(kind, ..) => {
+                *metrics.watch_errors.entry(*kind).or_default() += 1
+            }
             Input::RemoteFailed(..) => *metrics.watch_errors.entry(Kind::Application).or_default() += 1,
             Input::StatusWritten(_, worked) => metrics.status_write_errors += u64::from(!worked),
             _ => {}

@@ -176,7 +176,7 @@ fn series_are_bounded_and_go_with_their_objects() {
     assert!(page.lines().count() < 2000, "{}", page.lines().count());
 
     let (mut metrics, last) = (fleet(), Key::new(Kind::PromotionStrategy, "shop", "team-0"));
-    metrics.keep_listed(Kind::PromotionStrategy, &[last.clone()].into(), Moment::default());
+    metrics.keep_listed(Kind::PromotionStrategy, "shop", &[last.clone()].into(), Moment::default());
     metrics.forget(&last, Moment::default());
     let page = scrape(metrics, 0);
     assert!(!page.contains("team-") && !page.contains("environment="), "{page}");

@@ -49,6 +49,8 @@ async fn the_chart_promotes_upgrades_and_its_removal_keeps_the_strategies() -> R
     helm(&testbed, &["upgrade", NAME, CHART, "--values", manifests::EVERY_OPTION]).await?;
     assert!(may(cluster, "patch", "applications", &project.namespace).await?);
     assert!(!may(cluster, "list", "secrets", NAME).await?);
+    let args = serde_json::to_string(&deployment(cluster).await?.spec)?;
+    assert!(args.contains("--remote-clusters=false") && args.contains("--instance-id=Blue_1"), "{args}");
     let ingress = cluster.objects.get("Ingress", NAME, "greenlight-webhook").await?;
     let backend = &ingress["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"];
     let service = cluster.objects.get("Service", NAME, backend["name"].as_str().context("no backend")?).await?;

@@ -35,6 +35,12 @@ spec:
             - --health-probe-bind-address=:9081
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
+            {{- with .Values.instanceID }}
+            - --instance-id={{ . }}
+            {{- end }}
+            {{- if not .Values.rbac.remoteClusters }}
+            - --remote-clusters=false
+            {{- end }}
             {{- range uniq .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}

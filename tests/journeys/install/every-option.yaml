@@ -5,6 +5,7 @@ image:
   pullPolicy: Always
   pullSecrets: [puller]
 replicas: 3
+instanceID: Blue_1
 rbac: {refreshOnMerge: true, remoteClusters: false}
 serviceAccount:
   annotations: {example.com/role: promoter}

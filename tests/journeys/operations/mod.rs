@@ -3,6 +3,7 @@
 mod clusters;
 mod configuration;
 mod election;
+mod gaps;
 mod sharding;
 mod tenancy;
 mod webhooks;

@@ -12,8 +12,7 @@ async fn a_relabelled_strategy_moves_with_its_pull_request_and_its_checks() -> R
     let (cluster, launch) = (&testbed.cluster, launch().arg("--leader-elect"));
     let plain = Controller::start(&launch, cluster.controller_kubeconfig()).await?;
     let kubeconfig = admin_account(cluster, "blue").await?;
-    configure(cluster, "blue", json!({"instanceID": "Blue_1"})).await?;
-    let blue = Controller::start(&launch, &kubeconfig).await?;
+    let blue = Controller::start(&launch.clone().arg("--instance-id=Blue_1"), &kubeconfig).await?;
     logged(&blue, "leading", 1).await?;
     cluster.objects.get("Lease", "blue", "greenlight-blue-1").await?;
 
@@ -59,9 +58,11 @@ async fn a_relabelled_strategy_moves_with_its_pull_request_and_its_checks() -> R
     logged(&blue, "merged", 1).await?;
     assert!(!plain.log().contains("merged"));
 
+    configure(cluster, "blue", json!({"instanceID": "Blue_1"})).await?;
     let standby = Controller::start(&launch, &kubeconfig).await?;
     configure(cluster, "blue", json!({"instanceID": "green"})).await?;
-    assert!(ended(&blue).await? && ended(&standby).await?);
+    assert!(ended(&standby).await?, "it follows the setting");
+    assert!(!ended(&blue).await? && blue.log().contains("make them agree"), "it is pinned");
     assert!(plain.exit_status()?.is_none());
     Ok(())
 }

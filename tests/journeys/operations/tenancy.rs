@@ -9,7 +9,7 @@ use super::*;
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const ROTATION_PROMISE: Duration = Duration::from_secs(30);
 
-async fn grant(cluster: &Cluster, namespace: &str, rules: Value) -> Result<()> {
+pub async fn grant(cluster: &Cluster, namespace: &str, rules: Value) -> Result<()> {
     let binding = json!({
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "tenant"},
         "subjects": [{"kind": "ServiceAccount", "namespace": "tenant", "name": "tenant"}],
@@ -18,7 +18,7 @@ async fn grant(cluster: &Cluster, namespace: &str, rules: Value) -> Result<()> {
     cluster.objects.apply_object(namespace, object(RBAC, "RoleBinding", "tenant", binding)).await
 }
 
-fn rules(on_applications: &[&str]) -> Value {
+pub fn rules(on_applications: &[&str]) -> Value {
     json!([
         {"apiGroups": ["promoter.argoproj.io"], "resources": ["*"], "verbs": ["get", "list", "watch"]},
         {"apiGroups": ["promoter.argoproj.io"], "resources": ["*/status"], "verbs": ["patch"]},
@@ -41,6 +41,7 @@ async fn roles_are_enough_in_namespaced_mode() -> Result<()> {
         grant(cluster, namespace, rules(&["list", "watch"])).await?;
     }
     let launch = launch().arg(&format!("--namespace=tenant,{}", project.namespace)).arg("--log-format=json");
+    let launch = launch.arg("--remote-clusters=false");
     let controller = Controller::start(&launch, &kubeconfig).await?;
     notify(&project, &controller).await?;
     project.promote().await?;
