@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::{Entry, GitError, RepoPath, Sha},
     promotion::{
-        metadata::Metadata,
+        metadata::{self, Metadata},
         pipeline::Origin,
         trailers::{self, Trailers},
         tree::Change,
@@ -175,6 +175,8 @@ fn by_history(place: &Place, step: Step, proposals: &[Sha]) -> Result<Option<Sha
         }
     }
     let merged = merged.map(|merged| Ok((release_at(merged)? == Some(release)).then_some(merged))).transpose()?;
-    // With no `-next`, a hydrator may be writing straight to the environment.
-    Ok(matching.or(merged.flatten()).or(proposals.is_empty().then_some(step.commit)))
+    // The commit itself stands in where a hydrator may be writing straight to the environment, and where the
+    // metadata is our own, so that only a proposal can have brought it.
+    let stands_in = proposals.is_empty() || place.is_own_metadata(&metadata::file_path());
+    Ok(matching.or(merged.flatten()).or(stands_in.then_some(step.commit)))
 }

@@ -104,3 +104,13 @@ fn it_stops_where_an_app_has_a_hydrator() {
     assert_eq!(world.ship("v2").run().live(), ["v1"; 3]);
     assert_eq!(world.waits("dev"), [(ForeignProposal, "web")]);
 }
+
+#[test]
+fn a_revert_of_a_persons_squash_is_not_undone_once_its_branch_is_gone() {
+    let mut world = forked(&format!("{BRANCHES}\nmergeMethod: squash"), &[("app.yaml", "v1")]);
+    let before = world.run().tip("prod");
+    world.fail("staging").ship("v2").run().merge_by_hand("prod").revert_to("prod", before);
+    world.repo.delete("prod-next");
+    assert_eq!(world.heal("staging").ship("v3").run().live(), ["v3", "v3", "v1"]);
+    assert_eq!(world.waits("prod"), [(Hotfix, "app.yaml")]);
+}

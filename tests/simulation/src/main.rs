@@ -122,6 +122,14 @@ mod tests {
         assert!(tally.merges > 200 && tally.restarts > 50 && tally.failed_calls > 50, "{tally}");
     }
 
+    /// Each of these once broke a promise. They tell other stories when the scenarios change.
+    #[test]
+    fn the_schedules_that_found_faults_keep_every_promise() {
+        for seed in [3827, 13_922, 24_401, 25_797, 29_632, 214_191] {
+            search(seed, 1).unwrap_or_else(|story| panic!("{story}"));
+        }
+    }
+
     #[test]
     fn a_seed_always_tells_the_same_story() {
         assert_eq!(story(&Scenario::from_seed(7)), story(&Scenario::from_seed(7)));
