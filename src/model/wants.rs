@@ -88,7 +88,8 @@ pub enum ActionId {
     Close(PullNumber),
     Push(String),
     Open(String),
-    Edit(PullNumber),
+    /// With the proposal that it would then name.
+    Edit(PullNumber, Option<Sha>),
 }
 
 impl Action {
@@ -100,7 +101,7 @@ impl Action {
             Self::Close(pull, _) => ActionId::Close(*pull),
             Self::Push(push) => ActionId::Push(push.branch.clone()),
             Self::Open(pull) => ActionId::Open(pull.head_branch.clone()),
-            Self::Edit(pull, _) => ActionId::Edit(*pull),
+            Self::Edit(pull, text) => ActionId::Edit(*pull, text.proposal()),
         }
     }
 }

@@ -137,7 +137,7 @@ impl<O: Ord + Clone> Desk<O> {
         // Reading what the host shows does not yet say that posting works.
         let is_halfway = matches!(
             (&job.call, &job.task),
-            (Call::ReadChecks(_), _) | (Call::ReadPull(_), Task::Action(ActionId::Merge(..) | ActionId::Edit(_)))
+            (Call::ReadChecks(_), _) | (Call::ReadPull(_), Task::Action(ActionId::Merge(..) | ActionId::Edit(..)))
         );
         if is_halfway {
             if let Call::ReadChecks(sha) = job.call {
