@@ -1,5 +1,6 @@
 //! The running controller: watches, listeners and calls, wired to the engine.
 
+mod bounded;
 mod cluster;
 mod configuration;
 mod driver;

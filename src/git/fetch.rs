@@ -3,7 +3,10 @@
 use std::{
     fs::File,
     io::{self, BufReader, Read, Seek, Write},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use super::{
@@ -44,7 +47,21 @@ pub async fn fetch(mirror: &Arc<Mirror>, remote: &Remote, wants: &[Sha], haves: 
         }
     }
     let wants = wants.to_vec();
-    mirror.on_disk(move |mirror| download.store(mirror, &wants)).await
+    let waiting = Waiting::default();
+    let abandoned = waiting.abandoned.clone();
+    mirror.on_disk(move |mirror| download.store(mirror, &wants, &abandoned)).await
+}
+
+/// A job on the disk outlives a fetch that has run out of time, and a small pack can take any time to unpack.
+#[derive(Default)]
+struct Waiting {
+    abandoned: Arc<AtomicBool>,
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.abandoned.store(true, Ordering::Relaxed);
+    }
 }
 
 /// A pack as far as it has arrived.
@@ -66,7 +83,7 @@ impl Download {
         Ok(Self { start: Some(file), tail: self.tail })
     }
 
-    fn store(self, mirror: &Mirror, wants: &[Sha]) -> Result<(), HostError> {
+    fn store(self, mirror: &Mirror, wants: &[Sha], abandoned: &AtomicBool) -> Result<(), HostError> {
         let start: Box<dyn Read> = match self.start {
             Some(mut file) => {
                 file.rewind().map_err(disk_error)?;
@@ -74,6 +91,6 @@ impl Download {
             }
             None => Box::new(io::empty()),
         };
-        mirror.store_or_create()?.receive(&mut BufReader::new(start.chain(self.tail.as_slice())), wants)
+        mirror.store_or_create()?.receive(&mut BufReader::new(start.chain(self.tail.as_slice())), wants, abandoned)
     }
 }

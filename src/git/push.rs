@@ -157,7 +157,7 @@ async fn verdicts(reply: &Reply, mut report: BytesMut, sent: usize, remarks: &st
 fn keep(mirror: &Mirror, accepted: &[Arc<Update>]) -> Result<(), HostError> {
     let commits: Vec<_> = accepted.iter().map(|update| update.written.commit).collect();
     let store = mirror.store_or_create()?;
-    store.receive(&mut pack(accepted).map_err(host_error)?.as_slice(), &commits)?;
+    store.receive(&mut pack(accepted).map_err(host_error)?.as_slice(), &commits, &false.into())?;
     lock(&store.roots).current.extend(commits.into_iter().map(|id| (id, Kind::Commit)));
     Ok(())
 }

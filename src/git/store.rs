@@ -125,13 +125,14 @@ impl Store {
         Pack::adopt(&self.shared, finished, &self.pack_folder()).map(Arc::new)
     }
 
-    /// Adds a pack, which may be thin, provided that it completes the history of `tips`.
-    pub fn receive(&self, pack: &mut dyn BufRead, tips: &[Sha]) -> Result<(), HostError> {
+    /// Adds a pack, which may be thin, provided that it completes the history of `tips`. Setting `interrupt`
+    /// stops the unpacking.
+    pub fn receive(&self, pack: &mut dyn BufRead, tips: &[Sha], interrupt: &AtomicBool) -> Result<(), HostError> {
         let scratch = self.scratch().map_err(disk_error)?;
         let mut packs = Packs::clone(&self.packs());
         let options =
             Options { thread_limit: Some(1), alloc_limit_bytes: Some(MAX_OBJECT_BYTES), ..Default::default() };
-        let (progress, interrupt) = (&mut gix_utils::progress::Discard, &AtomicBool::new(false));
+        let progress = &mut gix_utils::progress::Discard;
         let written =
             Bundle::write_to_directory(pack, Some(scratch.path()), progress, interrupt, Some(&packs), HASH, options);
         if let Some(finished) = written.map_err(|error| self.blame(&error))?.data_path {

@@ -85,11 +85,22 @@ async fn a_pack_with_a_gap_in_its_history_is_not_kept() {
     let pack = fs::read(host.bare.join(format!("part-{hash}.pack"))).unwrap();
     let store = host.mirror.store_or_create().unwrap();
     assert_fails(
-        store.receive(&mut pack.as_slice(), &[tip]),
+        store.receive(&mut pack.as_slice(), &[tip], &false.into()),
         HostFault::Unreachable,
         &format!("lacks object {parent}"),
     );
     assert!(!host.mirror.has(tip) && host.files().is_empty());
+}
+
+#[tokio::test]
+async fn a_pack_that_nobody_waits_for_is_not_unpacked() {
+    let host = Host::new().await;
+    let tip = host.commit("main", None, "one");
+    let hash = host.feed(&["pack-objects", "--revs", "whole"], format!("{tip}\n").as_bytes());
+    let pack = fs::read(host.bare.join(format!("whole-{hash}.pack"))).unwrap();
+    let store = host.mirror.store_or_create().unwrap();
+    assert!(store.receive(&mut pack.as_slice(), &[tip], &true.into()).is_err() && host.files().is_empty());
+    store.receive(&mut pack.as_slice(), &[tip], &false.into()).unwrap();
 }
 
 #[tokio::test]
@@ -103,7 +114,11 @@ async fn a_disk_that_fails_is_our_fault() {
     let host = Host::new().await;
     host.commit("main", None, "one");
     let mut pack = io::BufReader::new(b"PACK\0\0\0\x02\0\0\0\x03".chain(Full));
-    assert_fails(host.mirror.store_or_create().unwrap().receive(&mut pack, &[]), HostFault::Disk, "TMPDIR");
+    assert_fails(
+        host.mirror.store_or_create().unwrap().receive(&mut pack, &[], &false.into()),
+        HostFault::Disk,
+        "TMPDIR",
+    );
     assert!(host.files().is_empty());
 
     fs::remove_dir_all(host.temporary.path()).unwrap();
