@@ -20,8 +20,8 @@ struct Measure {
 const MEASURES: [Measure; 5] = [
     // Code is paged in as each fault is first met.
     Measure { name: "resident KiB", read: |it| status(it, "VmRSS:"), slack: 3072, slack_per_release: 0 },
-    // The cache of git's answers fills up to 1 MiB. A leak of async tasks would show here too.
-    Measure { name: "heap KiB", read: |it| status(it, "RssAnon:"), slack: 1024, slack_per_release: 0 },
+    // Caches fill over the first 80 releases or so, by about 1.2 MiB. A leak of async tasks would show here too.
+    Measure { name: "heap KiB", read: |it| status(it, "RssAnon:"), slack: 1536, slack_per_release: 0 },
     Measure { name: "threads", read: |it| status(it, "Threads:"), slack: 2, slack_per_release: 0 },
     Measure { name: "file handles", read: handles, slack: 4, slack_per_release: 0 },
     // The mirror holds the repository's history, which each release adds to.
