@@ -185,6 +185,8 @@ impl<O: Ord + Clone> Desk<O> {
             }
             Action::Open(pull) => agenda.offer(credential, task, Priority::Routine, || Call::OpenPull(pull.clone())),
             Action::Read(number) => agenda.offer(credential, task, Priority::Routine, || Call::ReadPull(*number)),
+            // After the open ones, or one that a person closes in between would be on neither list.
+            Action::ReadEnded if self.pull_poll.is_demanded() => {}
             Action::ReadEnded => agenda.offer(credential, task, Priority::Routine, || Call::ListEndedPulls),
             Action::Close(number, text) => {
                 agenda.offer(credential, task, Priority::Routine, || Call::ClosePull(*number, text.clone()))

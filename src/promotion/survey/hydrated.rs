@@ -1,6 +1,11 @@
 //! Reads what a hydrator or a CI job has proposed.
 
-use super::{Place, Proposal, Proposed, landed::Landed, landing, lineage::first_parents};
+use super::{
+    Place, Proposal, Proposed,
+    landed::{Basis, Landed},
+    landing,
+    lineage::first_parents,
+};
 use crate::{
     model::{Blocker, GitError, NOTES_REF, Reason, Sha},
     promotion::metadata::{self, Metadata},
@@ -35,10 +40,10 @@ pub fn read(place: &Place, tip: Sha, landed: &Landed) -> Result<Proposed, GitErr
         (_, Some(last)) => (Some(last), commit),
         (_, None) => (git.merge_bases(tip, commit)?.first().copied(), commit),
     };
-    let (landing, note) = (
-        landing::work_out(place, tip, landed.basis(last), vouched_for, metadata.release)?,
-        noted.map(|(_, release)| release),
-    );
+    let is_vouched_for = noted.is_some_and(|(on, _)| Some(on) == last);
+    let basis = if is_vouched_for { Basis { proposal: last, inherited: &[] } } else { landed.basis(last) };
+    let (landing, note) =
+        (landing::work_out(place, tip, basis, vouched_for, metadata.release)?, noted.map(|(_, release)| release));
     Ok(Proposed::Is(Box::new(Proposal {
         commit,
         release: note.unwrap_or(metadata.release),

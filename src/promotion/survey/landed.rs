@@ -40,7 +40,7 @@ pub struct Landed {
 #[derive(Clone, Copy)]
 pub struct Basis<'a> {
     pub proposal: Option<Sha>,
-    inherited: &'a [Change],
+    pub inherited: &'a [Change],
 }
 
 impl Landed {

@@ -40,6 +40,12 @@ impl Head {
 
 /// `tip` is the environment's.
 pub fn work_out(place: &Place, tip: Sha, landed: Basis, proposal: Sha, release: Sha) -> Result<Landing, GitError> {
+    if landed.proposal == Some(proposal) {
+        let surviving = surviving_edits(place, tip, landed)?;
+        if !surviving.is_empty() {
+            return Ok(Landing::Altered(surviving));
+        }
+    }
     let wanted = wanted_changes(place, tip, landed, proposal)?;
     if wanted.iter().all(|change| place.is_own_metadata(&change.path)) {
         return Ok(Landing::Live);
@@ -72,6 +78,19 @@ pub fn wanted_changes(place: &Place, tip: Sha, landed: Basis, proposal: Sha) -> 
         }
     }
     Ok(wanted)
+}
+
+/// A squash that stands in for its proposal always matches itself. A hotfix that it was merged with is still there,
+/// and nothing shows that the release has it too.
+fn surviving_edits(place: &Place, tip: Sha, landed: Basis) -> Result<Vec<RepoPath>, GitError> {
+    let mut surviving = Vec::new();
+    for edit in landed.inherited.iter().filter(|edit| edit.old.is_some()) {
+        let file = place.folder(tip)?.file(place.git, &edit.path)?;
+        if !is_generated(place, landed, &edit.path)? && trial::has_change(place.git, file, edit)? {
+            surviving.push(place.env.scope.root.join(&edit.path));
+        }
+    }
+    Ok(surviving)
 }
 
 /// The files among `wanted` that were edited by hand, where the proposal does not have that edit.
