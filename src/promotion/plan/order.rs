@@ -162,7 +162,12 @@ fn hydrate(env: &Environment) -> String {
 
 pub fn altered(env: &Environment, files: &[RepoPath]) -> Blocker {
     let message = format!("{} was edited after its release landed: {}", env.name, text::list(files));
-    Blocker::new(Reason::UpstreamAltered, &env.name, message, "Port the edit to the source, or revert it")
+    Blocker::new(
+        Reason::UpstreamAltered,
+        &env.name,
+        message,
+        "Port the edit to the source, or revert it; if it has been ported, the next release clears this",
+    )
 }
 
 /// An environment that gets no proposals although those before it do.

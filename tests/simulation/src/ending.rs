@@ -59,13 +59,17 @@ impl World {
         self.places().for_each(|at| self.after(Duration::ZERO, Event::Recover(at)));
         for service in 0..self.setup.services {
             if self.setup.layout == Layout::PullRequests || self.meddled.iter().any(|at| at.0 == service) {
-                let (value, mut files) = (self.new_value("v"), self.services[service].newest().files.clone());
-                files.iter_mut().for_each(|files| {
-                    _ = files.insert(APP_FILE.into(), with_value(&files[APP_FILE], VALUE_LINES[0], &value))
-                });
-                self.release(service, files, None);
+                self.release_anew(service);
             }
         }
+    }
+
+    fn release_anew(&mut self, service: usize) {
+        let (value, mut files) = (self.new_value("v"), self.services[service].newest().files.clone());
+        files
+            .iter_mut()
+            .for_each(|files| _ = files.insert(APP_FILE.into(), with_value(&files[APP_FILE], VALUE_LINES[0], &value)));
+        self.release(service, files, None);
     }
 
     /// People do what the blockers ask of them, and only where a person is the cause.
@@ -91,6 +95,9 @@ impl World {
             }
             if blocker.reason == Reason::Hotfix {
                 self.merge_by_hand(at);
+            } else if self.has_newest(at) && self.rereleases < self.squashed_by_hand.len() {
+                self.rereleases += 1;
+                self.release_anew(at.0);
             } else if !self.has_newest(at) && self.last_write.0 + LAST_WORDS < self.now {
                 let files = self
                     .env(at)

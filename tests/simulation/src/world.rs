@@ -102,6 +102,8 @@ pub struct World {
     pub meddled: Vec<At>,
     /// Each squash by a person. It leaves no trailer.
     pub squashed_by_hand: Vec<At>,
+    /// Releases made only because such a squash onto a hotfix left it unclear whether that was ported.
+    pub rereleases: usize,
     pub values: u32,
     /// When the controller last wrote to the host or to the API server, and what.
     pub last_write: (Duration, &'static str),
@@ -142,6 +144,7 @@ impl World {
             processes: 0,
             meddled: Vec::new(),
             squashed_by_hand: Vec::new(),
+            rereleases: 0,
             values: 0,
             last_write: (Duration::ZERO, ""),
             tally: Tally::default(),
