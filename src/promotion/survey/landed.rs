@@ -66,7 +66,14 @@ pub fn find(place: &Place, last_change: Sha, proposed: Option<Sha>) -> Result<La
     {
         let earlier = search(place, before, proposed)?;
         landed.missing.extend(earlier.missing);
-        if let Some(earlier) = earlier.proposal {
+        let from_source = match &place.pipeline.origin {
+            // Before any proposal landed, what it had taken from the source branch stood in for one.
+            Origin::Source(branch) => {
+                place.commit_of(branch).map(|source| place.git.merge_bases(before, source)).transpose()?
+            }
+            Origin::Hydrator | Origin::FirstFolder => None,
+        };
+        if let Some(earlier) = earlier.proposal.or(from_source.and_then(|bases| bases.first().copied())) {
             landed.inherited = place.folder(earlier)?.changes(place.git, place.folder(before)?)?;
         }
     }
